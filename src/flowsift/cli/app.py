@@ -1,0 +1,60 @@
+"""The `flowsift` program: its commands, and how it ends.
+
+Command modules import Polars, NumPy and Numba inside their functions, so that `--help` is quick.
+"""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from flowsift import progress
+from flowsift.cli import console
+from flowsift.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Rich's help pages take twice as long to appear
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        console.say(f"flowsift {version('flowsift')}")
+        raise typer.Exit
+
+
+@app.callback()
+def flowsift(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Label a hundred flows, get an intrusion detector for your own network.
+
+    Start with `flowsift demo`. On your own traffic: init, then ask and tell a few times, then
+    train and detect.
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run one command and exit. Typer itself ends quietly on Ctrl-C and on a closed pipe."""
+    try:
+        with progress.listening(console.StageDisplay()):
+            app(arguments, prog_name="flowsift")
+    except (InputError, OSError) as error:
+        console.note(f"error: {_message(error)}", style="red")
+        sys.exit(2)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)
