@@ -1,0 +1,1 @@
+"""Distances between encoded flows, and the landmarks that stand for a pool."""

@@ -1,9 +1,15 @@
 """What is known so far, as strategies and training see it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
+
+from flowsift.errors import InputError
+from flowsift.features.frames import as_series
+from flowsift.schema import name_key
 
 
 @dataclass(frozen=True)
@@ -24,3 +30,25 @@ class Labels:
     def settled(self) -> NDArray[np.int64]:
         """The flows that must not be asked about again."""
         return np.concatenate([self.ids, self.skipped])
+
+
+def class_names(labels: Iterable[object]) -> pl.Series:
+    """Labels as text. Blanks become null, and a class keeps the spelling that came first.
+
+    >>> class_names(["DDoS", "ddos ", " ", None]).to_list(), class_names([1.0, 0.0]).to_list()
+    (['DDoS', 'DDoS', None, None], ['1', '0'])
+    """
+    cells = as_series(labels)
+    if cells.dtype.is_nested():
+        raise InputError("Labels must be one name for each flow, not a table or nested lists.")
+    if cells.dtype == pl.Boolean:
+        cells = cells.cast(pl.Int8)
+    text = cells.cast(pl.String)
+    if cells.dtype.is_float():
+        text = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    first: dict[str, str] = {}
+    spellings = {
+        spelling: first.setdefault(name_key(spelling), " ".join(spelling.split())) or None
+        for spelling in text.drop_nulls().unique(maintain_order=True)
+    }
+    return text.replace_strict(spellings, default=None, return_dtype=pl.String)

@@ -1,0 +1,34 @@
+"""Ways to choose which flows to ask about."""
+
+from functools import partial
+
+from flowsift.errors import InputError
+from flowsift.learning.strategies import uncertainty
+from flowsift.learning.strategies.protocol import Strategy, StrategyFactory
+from flowsift.learning.strategies.random import RandomSampling
+from flowsift.learning.strategies.sift import Sift
+from flowsift.learning.strategies.uncertainty import UncertaintySampling
+from flowsift.pool import Pool
+from flowsift.schema import name_key
+
+__all__ = ["STRATEGIES", "Strategy", "StrategyFactory", "build_strategy"]
+
+STRATEGIES: dict[str, StrategyFactory] = {
+    "sift": Sift,
+    "random": RandomSampling,
+    "least-confidence": partial(UncertaintySampling, doubt=uncertainty.least_confidence),
+    "margin": partial(UncertaintySampling, doubt=uncertainty.margin),
+    "entropy": partial(UncertaintySampling, doubt=uncertainty.entropy),
+    "variance": partial(UncertaintySampling, doubt=uncertainty.variance),
+}
+
+
+def build_strategy(strategy: str | StrategyFactory | Strategy, pool: Pool, seed: int) -> Strategy:
+    """A strategy from its name, from its class, or as the object that it already is."""
+    if isinstance(strategy, str) and name_key(strategy) in STRATEGIES:
+        return STRATEGIES[name_key(strategy)](pool, seed)
+    if isinstance(strategy, Strategy) and not isinstance(strategy, type):
+        return strategy
+    if callable(strategy):
+        return strategy(pool, seed)
+    raise InputError(f"{strategy!r} is no strategy. Choose from: {', '.join(STRATEGIES)}.")

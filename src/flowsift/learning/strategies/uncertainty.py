@@ -1,0 +1,66 @@
+"""Uncertainty sampling: ask about the flows that the forest is least sure of."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flowsift.features.encoder import Codes
+from flowsift.forest import Forest
+from flowsift.learning.labels import Labels
+from flowsift.learning.model import learn_forest
+from flowsift.learning.strategies.random import RandomSampling
+from flowsift.pool import Pool
+
+Doubt = Callable[[Forest, Codes], NDArray[np.float32]]  # higher is less sure
+
+
+def least_confidence(forest: Forest, codes: Codes) -> NDArray[np.float32]:
+    """One minus the probability of the likeliest class."""
+    return np.asarray(1 - forest.probabilities(codes).max(axis=0))
+
+
+def margin(forest: Forest, codes: Codes) -> NDArray[np.float32]:
+    """One minus the lead of the likeliest class over the next."""
+    first = second = np.zeros(codes.shape[1], np.float32)
+    for shares in forest.probabilities(codes):
+        first, second = np.maximum(first, shares), np.maximum(second, np.minimum(first, shares))
+    return 1 - (first - second)
+
+
+def entropy(forest: Forest, codes: Codes) -> NDArray[np.float32]:
+    """The entropy of the class probabilities, in bits."""
+    shares = forest.probabilities(codes)
+    return np.asarray(-(shares * np.log2(np.maximum(shares, 1e-30))).sum(axis=0))
+
+
+def variance(forest: Forest, codes: Codes) -> NDArray[np.float32]:
+    """The variance of each class's probability across the trees, summed over classes."""
+    squares = sum(np.square(tree.probabilities(codes)).sum(axis=0) for tree in forest.trees())
+    return np.asarray(squares / len(forest) - np.square(forest.probabilities(codes)).sum(axis=0))
+
+
+class UncertaintySampling:
+    """Refines the borders between known classes, and finds new ones only by luck.
+
+    Every round scores the whole pool, and may pick twins. Until two classes are known there is
+    no border, so it picks at random.
+    """
+
+    def __init__(self, pool: Pool, seed: int, *, doubt: Doubt) -> None:
+        self._pool, self._seed, self._doubt = pool, seed, doubt
+
+    def pick(self, labels: Labels, n: int, budget: int | None) -> NDArray[np.int64]:
+        if len(labels.names) < 2:
+            return RandomSampling(self._pool, self._seed).pick(labels, n, budget)
+        score = partial(self._doubt, learn_forest(self._pool, labels, self._seed))
+        encoder = self._pool.summary.encoder
+        doubts = np.concatenate(
+            [chunk for batch in self._pool.batches() for chunk in encoder.map(score, batch)]
+        )
+        doubts[labels.settled] = -np.inf
+        # Votes tie often, and files are often sorted by class, so ties are broken by lot.
+        best = np.flatnonzero(doubts >= np.partition(doubts, -n)[-n])
+        best = np.random.default_rng([self._seed, len(labels)]).permutation(best)
+        return best[np.argsort(-doubts[best], kind="stable")[:n]]

@@ -1,0 +1,34 @@
+"""All that a round of labelling needs of a pool, at a size that does not grow with it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from flowsift.clustering.landmarks import Landmarks
+from flowsift.features import Encoder, Profile
+from flowsift.storage import Section, load_sections, save_sections
+
+KIND, VERSION = "flowsift pool summary", 1
+
+
+@dataclass(frozen=True)
+class Summary:
+    profile: Profile
+    landmarks: Landmarks
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        return Encoder.of(self.profile)
+
+    def save(self, path: Path) -> None:
+        landmarks = Section({}, self.landmarks._asdict())
+        sections = {"profile": self.profile.to_section(), "landmarks": landmarks}
+        save_sections(path, KIND, VERSION, sections)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        sections = load_sections(path, KIND, VERSION)
+        return cls(
+            Profile.from_section(sections["profile"]), Landmarks(**sections["landmarks"].arrays)
+        )
