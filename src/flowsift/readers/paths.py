@@ -1,0 +1,61 @@
+"""Which files a user's sources stand for."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path, PurePath
+
+from flowsift.errors import InputError
+
+Sources = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+STDIN = "-"
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_HIDDEN = re.compile(r"\.|~\$|__MACOSX$|__pycache__$")
+_NOT_A_TABLE = re.compile(
+    r"(readme|licen[cs]e|changelog|citation|_success|(md5|sha\d+)sums?)(\.[a-z]+)?$|thumbs\.db$"
+    r"|.*\.(md|rst|pdf|html?|docx?|png|jpe?g|svg|py|ipynb|sh|ini|toml|ya?ml|md5|sha\d+|flowsift)$",
+    re.IGNORECASE,
+)
+
+
+def may_be_table(inside: PurePath) -> bool:
+    """Whether to read a file that was found at this place inside a folder or an archive."""
+    return not (any(map(_HIDDEN.match, inside.parts)) or _NOT_A_TABLE.match(inside.name))
+
+
+def expand(sources: Sources) -> list[str]:
+    """The files to read, in order."""
+    listed = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    if not listed:
+        raise InputError("No input was given. Name a file, a folder or a glob.")
+    return [file for source in listed for file in _files(os.fspath(source))]
+
+
+def _files(source: str) -> list[str]:
+    if source == STDIN:
+        return [source]
+    if _URL.match(source):
+        raise InputError(f"{source} is a URL. Download the file, and give its path.")
+    path = os.path.expanduser(source)  # noqa: PTH111 (leaves an unknown ~user as it is)
+    if os.path.exists(path):  # noqa: PTH110 (false, not an error, for an impossible name)
+        found = _under(Path(path)) if Path(path).is_dir() else [Path(path)]
+    else:
+        matches = [Path(match) for match in glob.glob(path, recursive=True)]  # noqa: PTH207
+        if not matches:
+            raise InputError(f"{source}: no such file or folder. Check the path.")
+        found = [file for match in matches if match.is_dir() for file in _under(match)]
+        found += [file for file in matches if file.is_file() and may_be_table(Path(file.name))]
+    if not found:
+        raise InputError(f"{source} holds no tables. Name the files, or the folder they are in.")
+    return [str(file) for file in sorted(set(found))]
+
+
+def _under(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename} cannot be listed: {error.strerror}.") from error
+
+    files = (Path(at, name) for at, _, names in os.walk(folder, onerror=refuse) for name in names)
+    return [file for file in files if may_be_table(file.relative_to(folder))]
