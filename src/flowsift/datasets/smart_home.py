@@ -77,7 +77,7 @@ def _start_times(habit: Habit, count: int, rng: np.random.Generator) -> NDArray[
     """Seconds after midnight."""
     if habit.timing == "waking hours":
         hours = rng.choice(24, count, p=_LIVELINESS / _LIVELINESS.sum())
-        return rng.uniform(hours, hours + 1, count) * 3600
+        return np.asarray((hours + rng.random(count)) * 3600)
     if habit.timing == "bursts":
         return rng.choice(rng.uniform(0, _DAY - 600, 3), count) + rng.uniform(0, 600, count)
     return (np.arange(count) + rng.uniform(0.4, 0.6, count)) * _DAY / max(count, 1)

@@ -1,0 +1,1 @@
+"""Honest measurement: splits, scores, and simulated labelling."""

@@ -1,0 +1,61 @@
+"""Labelled files put to the test: against a saved detector, or as a simulation's oracle."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from flowsift.datasets import Dataset, recognise
+from flowsift.detection import load
+from flowsift.evaluation.metrics import Evaluation, distinct_classes, evaluate_verdicts
+from flowsift.jobs.detect import benign_classes, classes_of, require_classes, verdicts_on
+from flowsift.jobs.labelled import read_labelled
+from flowsift.progress import stage
+from flowsift.schema import name_key
+
+
+@dataclass(frozen=True)
+class ModelTest:
+    evaluation: Evaluation
+    model_classes: list[str]
+    model_has_benign: bool
+    needs_families: bool  # the model names families, and the files their member classes
+
+
+def evaluate_files(
+    model: Path, sources: Sequence[str], label: str, *, families: bool, benign: Sequence[str]
+) -> ModelTest:
+    """Score a saved detector on labelled files. With `families`, both sides are grouped."""
+    detector = load(model).with_benign(benign)
+    flows, truth = read_labelled(sources, label, families=families)
+    harmless = harmless_classes(flows, truth, benign, classes_of(detector))
+    harmless += benign_classes(detector)
+    with stage("Detecting"):
+        verdicts = verdicts_on(flows, detector, place=", ".join(sources))
+    dataset, known = _dataset_of(flows, truth), classes_of(detector)
+    if dataset and families:
+        family = {name: dataset.family_of(name) for name in known}
+        verdicts = verdicts.with_columns(pl.col("label").cast(pl.String).replace(family))
+        known = list(dict.fromkeys(family.values()))
+    evaluation = evaluate_verdicts(verdicts, truth, known=known, benign=harmless)
+    unseen_families = {name_key(dataset.family_of(name)) for name in evaluation.unseen if dataset}
+    return ModelTest(
+        evaluation,
+        known,
+        model_has_benign=bool(detector.benign.any()),
+        needs_families=not unseen_families.isdisjoint(map(name_key, known)),
+    )
+
+
+def harmless_classes(
+    flows: pl.DataFrame, labels: pl.Series, declared: Sequence[str], also_known: Sequence[str] = ()
+) -> list[str]:
+    """The classes `declared` with --benign, and those that a recognised dataset calls benign."""
+    require_classes(declared, list(dict.fromkeys([*also_known, *distinct_classes(labels)])))
+    dataset = _dataset_of(flows, labels)
+    return [*declared, *(dataset.benign if dataset else ())]
+
+
+def _dataset_of(flows: pl.DataFrame, labels: pl.Series) -> Dataset | None:
+    return recognise([*flows.columns, labels.name])  # the label column may be part of the signature
