@@ -11,6 +11,15 @@ import typer
 
 from flowsift import progress
 from flowsift.cli import console
+from flowsift.cli.ask import ask
+from flowsift.cli.demo import demo
+from flowsift.cli.detect import detect
+from flowsift.cli.evaluate import evaluate
+from flowsift.cli.init import init
+from flowsift.cli.simulate import simulate
+from flowsift.cli.status import status
+from flowsift.cli.tell import tell
+from flowsift.cli.train import train
 from flowsift.errors import InputError
 
 app = typer.Typer(
@@ -20,6 +29,8 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help pages take twice as long to appear
     context_settings={"help_option_names": ["-h", "--help"]},
 )
+for command in (demo, init, ask, tell, status, train, detect, evaluate, simulate):
+    app.command()(command)
 
 
 def _show_version(wanted: bool) -> None:

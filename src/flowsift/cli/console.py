@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -62,6 +63,12 @@ def show_json(report: object) -> None:
     print(json.dumps(report, indent=2), flush=True)
 
 
+def show_data(text: str) -> None:
+    """Print a table's text on stdout: exactly for a pipe or file, defused for a terminal."""
+    sys.stdout.buffer.write((printable(text) if sys.stdout.isatty() else text).encode())
+    sys.stdout.flush()
+
+
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     """A number with its noun.
 
@@ -78,14 +85,18 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(names[:_MOST_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
+def left_out(columns: Iterable["Column"]) -> dict[str, str]:
+    """The columns that are not features, each with the reason."""
+    return {column.name: column.reason for column in columns if not column.used}
+
+
 def show_left_out(columns: Iterable["Column"]) -> None:
     """Say on stderr which columns are not features, and why."""
     by_reason = defaultdict(list)
-    for column in columns:
-        if not column.used:
-            by_reason[column.reason].append(column.name or "(unnamed)")
+    for name, reason in left_out(columns).items():
+        by_reason[reason].append(name or "(unnamed)")
     if by_reason:
-        note("Left out of the features (--use COL puts one back):")
+        note("Left out of the features (to keep one, start again with --use COL):")
     for reason, names in by_reason.items():
         note(f"  {', '.join(names)}: {reason}")
 

@@ -1,8 +1,7 @@
 """Arguments and options that several commands share. Repeatable options default to None."""
 
-import glob
-import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -19,10 +18,8 @@ WorkspacePath = Annotated[
     Path, typer.Argument(metavar="WORKSPACE", help="The folder that holds a pool and its labels.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
-Seed = Annotated[
-    int,
-    typer.Option("--seed", min=0, max=2**31 - 1, metavar="N", help="Same seed, same result."),
-]
+SEED = typer.Option("--seed", min=0, max=2**31 - 1, metavar="N", help="Same seed, same result.")
+Seed = Annotated[int, SEED]
 Label = Annotated[
     str, typer.Option("--label", metavar="COL", help="The column that holds the classes.")
 ]
@@ -73,15 +70,16 @@ def role_overrides(
 
 
 def refuse_overwriting(output: Path | None, inputs: Iterable[str | Path]) -> None:
-    """Stop if `output` is one of `inputs`, matches a glob among them or lies in such a folder."""
+    """Stop if `output` is, by any name, among the files that `inputs` stand for."""
+    from flowsift.readers.paths import STDIN, expand
+
     if output is None or not output.is_file():
         return
-    places = [output, *output.resolve().parents]
-    for source in map(os.fspath, inputs):
-        matches = glob.glob(source, recursive=True)  # noqa: PTH207 (the pattern may be absolute)
-        for path in map(Path, [source, *matches]):
-            if path.exists() and any(path.samefile(place) for place in places):
-                raise InputError(
-                    f"{output} is part of this command's input ({source}), and writing would "
-                    "destroy it. Name another file to write."
-                )
+    files = []
+    for source in inputs:
+        with suppress(InputError):  # an input that is not there cannot be overwritten
+            files += expand("/dev/stdin" if source == STDIN else source)
+    if any(output.samefile(file) for file in files):
+        raise InputError(
+            f"{output} is one of the inputs, and writing would destroy it. Name another file."
+        )

@@ -1,13 +1,18 @@
 """Flows that come with their labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import polars as pl
 
 from flowsift.datasets import recognise
+from flowsift.detection import Detector
 from flowsift.errors import InputError
+from flowsift.features import find_column
+from flowsift.learning import fit
 from flowsift.learning.labels import class_names
+from flowsift.pool import Pool
+from flowsift.progress import stage
 from flowsift.readers import read
 from flowsift.schema import name_key
 
@@ -19,14 +24,22 @@ def read_labelled(
 
     Blank labels come back as nulls. With `families`, a known dataset's classes are grouped.
     """
-    flows = read(list(sources))
+    with stage("Reading the flows"):
+        flows = read(sources)
     place = ", ".join(map(str, sources))
-    column = _find_column(flows.columns, label, place)
+    column = find_column(flows.columns, label)
+    if column is None:
+        raise InputError(
+            f"{place} has no column '{label}'. Give --label one of: {', '.join(flows.columns)}."
+        )
     classes = class_names(flows[column]).alias(column)
     if classes.null_count() == len(classes):
         raise InputError(f"{place}: the column '{column}' is empty. Name another with --label.")
+    dataset, flows = recognise(flows.columns), flows.drop(column)
+    if dataset and not recognise(flows.columns):
+        # IoT-23 is known by its label column alone, so later steps cannot learn that "-" is benign.
+        classes = classes.replace(dict.fromkeys(dataset.benign, dataset.benign[0]))
     if families:
-        dataset = recognise(flows.columns)
         if dataset is None or not dataset.families:
             raise InputError(
                 f"{place} is not a dataset whose families flowsift knows. Leave out --families."
@@ -34,13 +47,25 @@ def read_labelled(
         classes = classes.replace(
             {name: dataset.family_of(name) for name in classes.drop_nulls().unique()}
         )
-    return flows.drop(column), classes
+    return flows, classes
 
 
-def _find_column(columns: list[str], label: str, place: str) -> str:
-    matches = [name for name in columns if name_key(name) == name_key(label)]
-    if not matches:
-        raise InputError(
-            f"{place} has no column '{label}'. Give --label one of: {', '.join(columns)}."
-        )
-    return label if label in matches else matches[0]
+def fit_files(
+    sources: Sequence[str | Path],
+    label: str,
+    *,
+    families: bool,
+    benign: Sequence[str],
+    roles: Mapping[str, str],
+    seed: int,
+) -> tuple[Detector, Pool, int]:
+    """Train on labelled files. Also returns their flows, and how many of those have a label."""
+    flows, classes = read_labelled(sources, label, families=families)
+    # The label column is gone by now, and no wish can make a feature of it.
+    roles = {name: role for name, role in roles.items() if name_key(name) != name_key(label)}
+    pool = Pool.of(flows, roles=roles, seed=seed)
+    return (
+        fit(pool, classes, benign=benign, random_state=seed),
+        pool,
+        len(classes) - classes.null_count(),
+    )

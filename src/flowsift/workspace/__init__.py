@@ -1,0 +1,7 @@
+"""A pool and its label log, on disk."""
+
+from flowsift.workspace.create import create_workspace
+from flowsift.workspace.manifest import Settings, is_workspace
+from flowsift.workspace.workspace import Workspace
+
+__all__ = ["Settings", "Workspace", "create_workspace", "is_workspace"]

@@ -1,0 +1,32 @@
+"""What several commands say about the classes found so far."""
+
+from collections.abc import Iterable, Sequence
+
+from flowsift.cli import console
+from flowsift.schema import name_key
+
+
+def show_unmatched(declared: Iterable[str], classes: Sequence[str]) -> None:
+    """Point out benign names that match nothing: a slip there turns a device into an attack."""
+    keys = {name_key(name) for name in classes}
+    for name in dict.fromkeys(name for name in declared if name_key(name) not in keys):
+        console.note(
+            f"--benign '{name}' matches no class. The classes are: "
+            f"{console.listed(classes) or 'none yet'}.",
+            style="yellow",
+        )
+
+
+def show_missing_side(benign: Sequence[bool], *, as_json: bool = False) -> None:
+    """Say what follows when every class is benign, or none is."""
+    if benign and all(benign):
+        (console.note if as_json else console.say)(
+            "Every answer is benign: no attacks found, which does not prove that there are none. "
+            "A detector from these answers flags the unusual."
+        )
+    elif benign and not any(benign):
+        console.note(
+            "No class is benign, so `flowsift detect` will refuse a detector from these answers. "
+            "Name the harmless classes with --benign NAME.",
+            style="yellow",
+        )

@@ -1,0 +1,116 @@
+"""`flowsift train`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NamedTuple
+
+import typer
+
+from flowsift.cli import console, options
+from flowsift.cli.classes import show_missing_side, show_unmatched
+from flowsift.errors import InputError
+from flowsift.schema import Role
+
+if TYPE_CHECKING:
+    from flowsift.detection import Detector
+    from flowsift.features import Column
+
+
+class _Trained(NamedTuple):
+    detector: "Detector"
+    columns: Sequence["Column"]
+    flows: int
+    labelled: int
+    declared_benign: list[str]
+
+
+def train(
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="WORKSPACE | FILE...", help="A workspace, or labelled flows."),
+    ],
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")
+    ],
+    label: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column of FILE that holds the classes.")
+    ] = None,
+    families: options.Families = False,
+    benign: options.Benign = None,
+    use: options.Use = None,
+    ignore: options.Ignore = None,
+    role: options.Roles = None,
+    seed: Annotated[int | None, options.SEED] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Build a detector from a workspace or labelled files."""
+    from flowsift.workspace import is_workspace
+
+    roles = options.role_overrides(use, ignore, role)
+    if any(is_workspace(Path(source)) for source in sources):
+        if sources[1:] or label or families or roles:
+            raise InputError(
+                "A workspace trains alone, on its own answers and columns. Leave out other files, "
+                "--label and --families; --use, --ignore and --role belong to `flowsift init`."
+            )
+        trained = _from_workspace(Path(sources[0]), output, benign or [], seed)
+    elif label is None:
+        raise InputError(
+            f"{sources[0]} is not a workspace. Check the path, or, to train on labelled flows, "
+            "name their label column with --label COL."
+        )
+    else:
+        from flowsift.features import Column
+        from flowsift.jobs.labelled import fit_files
+
+        options.refuse_overwriting(output, sources)
+        detector, pool, labelled = fit_files(
+            sources, label, families=families, benign=benign or [], roles=roles, seed=seed or 0
+        )
+        columns = [*pool.columns, Column(label, Role.LABEL, False, "the classes to learn")]
+        trained = _Trained(detector, columns, len(pool), labelled, benign or [])
+    trained.detector.save(output)
+    _show(trained, output, as_json)
+
+
+def _from_workspace(folder: Path, output: Path, benign: list[str], seed: int | None) -> _Trained:
+    from flowsift.workspace import Workspace
+
+    workspace = Workspace(folder)
+    options.refuse_overwriting(output, workspace.inputs)
+    learner = workspace.learner(benign=benign, seed=seed)
+    labelled = len(learner.labels)
+    if not labelled:
+        raise InputError(
+            f"{folder} has no labels to train on. Run `flowsift ask` and `flowsift tell` first."
+        )
+    declared = [*workspace.declared_benign, *benign]
+    return _Trained(learner.train(), workspace.columns, workspace.size, labelled, declared)
+
+
+def _show(trained: _Trained, output: Path, as_json: bool) -> None:
+    detector, columns, flows, labelled, declared_benign = trained
+    classes = dict(zip(detector.classes.tolist(), detector.benign.tolist(), strict=True))
+    console.show_left_out(columns)
+    show_unmatched(declared_benign, list(classes))
+    if as_json:
+        console.show_json(
+            {
+                "model": str(output),
+                "flows": flows,
+                "labelled": labelled,
+                "classes": [{"name": name, "benign": benign} for name, benign in classes.items()],
+                "features": list(detector.columns),
+                "left_out": console.left_out(columns),
+            }
+        )
+    else:
+        console.say(
+            f"Wrote {output}: a detector from {console.counted(labelled, 'label')} among "
+            f"{console.counted(flows, 'flow')}, on "
+            f"{console.counted(len(detector.columns), 'feature')}."
+        )
+        for title, side in (("Benign", True), ("Attacks", False)):
+            if names := [name for name, benign in classes.items() if benign == side]:
+                console.say(f"{title}: {console.listed(names)}.")
+    show_missing_side(list(classes.values()), as_json=as_json)

@@ -1,0 +1,141 @@
+"""The labelling loop: ask, tell, train."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+
+import numpy as np
+import polars as pl
+
+from flowsift.datasets import recognise
+from flowsift.detection import Detector
+from flowsift.errors import InputError
+from flowsift.features import Column, Flows
+from flowsift.features.frames import as_series
+from flowsift.learning.answers import distinct_answers, flow_ids
+from flowsift.learning.events import Ids, no_ids
+from flowsift.learning.labels import Labels, class_names
+from flowsift.learning.log import LabelLog
+from flowsift.learning.strategies import Strategy, StrategyFactory, build_strategy
+from flowsift.learning.training import train_detector
+from flowsift.pool import Pool
+
+
+class Learner:
+    """Chooses the flows most worth labelling, and builds a detector from the answers.
+
+    It starts with no labels and no list of classes. A flow's id is its row in `flows`.
+    `benign` names harmless classes beyond the usual ones. `budget` is the number of labels that
+    you mean to give: a hint to the strategy, never a limit. `roles` overrides what columns are
+    taken to hold, and `log` continues from earlier answers.
+
+    >>> flows = pl.DataFrame({"bytes": [60, 64, 62, 9000, 9100]})
+    >>> learner = Learner(flows, strategy="random")
+    >>> ids = learner.ask(5)
+    >>> learner.tell(ids, ["flood" if size > 1000 else "benign" for size in flows["bytes"][ids]])
+    >>> learner.train().predict(pl.DataFrame({"bytes": [9000]})).tolist()
+    ['flood']
+    """
+
+    def __init__(
+        self,
+        flows: "Flows | Pool",
+        strategy: str | StrategyFactory | Strategy = "sift",
+        benign: str | Iterable[str] = (),
+        budget: int | None = None,
+        random_state: int = 0,
+        *,
+        roles: Mapping[str, str] | None = None,
+        log: LabelLog | None = None,
+    ) -> None:
+        self._seed = _whole_number(random_state, "random_state", least=0)
+        self._budget = None if budget is None else _whole_number(budget, "budget", least=1)
+        if isinstance(flows, Pool) and roles:
+            raise InputError("A pool's columns have their roles already. Pass `roles` to Pool.of.")
+        self.pool = (
+            flows if isinstance(flows, Pool) else Pool.of(flows, roles=roles, seed=self._seed)
+        )
+        self.log = LabelLog() if log is None else log
+        self._benign = benign_names(benign, self.pool.columns)
+        self._strategy = build_strategy(strategy, self.pool, self._seed)
+        self._told_as_integers: set[str] = set()
+        self._told_as_text: set[str] = set()
+        self._asked: dict[int, Ids] = {}  # by n, as of `_asked_at` events
+        self._asked_at = 0
+
+    @property
+    def labels(self) -> Labels:
+        """The answers that stand."""
+        return self.log.labels(self._benign)
+
+    def ask(self, n: int = 10) -> Ids:
+        """The ids of `n` distinct flows that are neither labelled nor skipped, or of all such.
+
+        The answer stays the same until something is told.
+        """
+        n = _whole_number(n, "The number of flows to ask about", least=0)
+        if (events := len(self.log)) != self._asked_at:
+            self._asked, self._asked_at = {}, events
+        if n not in self._asked:
+            labels = self.labels
+            count = min(n, len(self.pool) - len(labels.settled))
+            self._asked[n] = self._pick(labels, count) if count else no_ids()
+        return self._asked[n].copy()
+
+    def tell(self, ids: Iterable[object], labels: Iterable[object]) -> None:
+        """Give each flow its class. Telling again corrects. On an error nothing is recorded."""
+        flows, given = flow_ids(ids, len(self.pool)), as_series(labels)
+        names = class_names(given)
+        if len(names) != len(flows):
+            raise InputError(
+                f"There are {len(flows):,} ids and {len(names):,} labels. Give one label each."
+            )
+        if names.has_nulls():
+            blank = flows[names.is_null().arg_true()[0]]
+            raise InputError(f"The label of flow {blank} is blank. Name a class, or use `skip`.")
+        self.log.record(distinct_answers(flows, names))
+        told = self._told_as_integers if given.dtype.is_integer() else self._told_as_text
+        told.update(names.unique())
+
+    def skip(self, ids: Iterable[object]) -> None:
+        """Pass over flows, so that `ask` moves on. A flow that has a label keeps it."""
+        flows = flow_ids(ids, len(self.pool))
+        nothing = pl.repeat(None, len(flows), dtype=pl.String, eager=True)
+        self.log.record(distinct_answers(flows, nothing))
+
+    def undo(self) -> None:
+        """Take back the latest `tell` or `skip` that changed anything and still stands."""
+        self.log.undo()
+
+    def train(self) -> Detector:
+        """A detector from the answers so far. It changes nothing, so call it at any time."""
+        labels = self.labels
+        if not len(labels):
+            raise InputError("There are no labels to train on. Use `ask` and `tell` first.")
+        whole_numbers = set(labels.names) <= self._told_as_integers - self._told_as_text
+        return train_detector(self.pool, labels, seed=self._seed, whole_numbers=whole_numbers)
+
+    def _pick(self, labels: Labels, count: int) -> Ids:
+        picked = self._strategy.pick(labels, count, self._budget)
+        culprit = f"The strategy {type(self._strategy).__name__}"
+        try:
+            ids = flow_ids(picked, len(self.pool))
+        except InputError as error:
+            raise InputError(f"{culprit} returned wrong ids. {error}") from error
+        if len(ids) != count or len(np.unique(ids)) != count:
+            raise InputError(f"{culprit} must return {count} distinct ids, and returned {ids}.")
+        if len(again := np.intersect1d(ids, labels.settled)):
+            raise InputError(f"{culprit} picked flow {again[0]}, which is in `labels.settled`.")
+        return ids
+
+
+def benign_names(declared: str | Iterable[str], columns: Iterable[Column]) -> tuple[str, ...]:
+    """The declared harmless classes, and those of the dataset that has these columns."""
+    names = [declared] if isinstance(declared, str | int) else declared
+    dataset = recognise(column.name for column in columns)
+    return (*class_names(names).drop_nulls(), *(dataset.benign if dataset else ()))
+
+
+def _whole_number(value: object, title: str, *, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{title} must be a whole number, {least} or more, not {value!r}.")
+    return int(value)
