@@ -1,0 +1,153 @@
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from flowsift import InputError
+from flowsift.learning.answers import NO_ANSWERS, Answers
+from flowsift.learning.events import Kind, Origin, Source
+from flowsift.learning.log import LabelLog, MemoryStore
+
+
+def answers(told):
+    return Answers(np.array(list(told), np.int64), pl.Series(list(told.values()), dtype=pl.String))
+
+
+def log_of(*batches):
+    log = LabelLog()
+    for told in batches:
+        log.record(answers(told))
+    return log
+
+
+def standing(log):
+    labels = log.labels()
+    return {int(i): labels.names[c] for i, c in zip(labels.ids, labels.classes, strict=True)}
+
+
+def flags(log, declared=()):
+    labels = log.labels(declared)
+    return dict(zip(labels.names, labels.benign.tolist(), strict=True))
+
+
+batches = st.dictionaries(st.integers(0, 7), st.sampled_from(["a", "b", "c", None]), max_size=5)
+
+
+@settings(max_examples=100)
+@given(st.lists(batches | st.just("undo"), max_size=12))
+def test_any_history_adds_up_as_plain_dictionaries_do(steps):
+    store = MemoryStore()
+    log, history = LabelLog(store), [({}, set())]
+    for step in steps:
+        if step != "undo":
+            log.record(answers(step))
+            known, skipped = history[-1]
+            known = known | {flow: name for flow, name in step.items() if name}
+            state = known, (skipped | step.keys()) - known.keys()
+            history += [state] * (state != history[-1])
+        elif history[1:]:
+            log.undo()
+            history.pop()
+        for reader in (log, LabelLog(store)):
+            known, skipped = history[-1]
+            assert standing(reader) == known
+            assert sorted(reader.labels().skipped) == sorted(skipped)
+            assert sorted(reader.labels().names) == sorted(set(known.values()))
+
+
+def test_answers_come_oldest_first_and_a_correction_is_new():
+    log = log_of({5: "a", 2: "b", 9: "a"}, {1: "b", 5: "b"})
+    assert log.labels().ids.tolist() == [2, 9, 1, 5]
+
+
+def test_spellings_are_one_class_shown_as_first_told():
+    assert standing(log_of({0: "DDoS"}, {1: "ddos "})) == {0: "DDoS", 1: "DDoS"}
+
+
+def test_an_undone_spelling_is_forgotten_and_its_id_is_not_reused():
+    store = MemoryStore()
+    log = LabelLog(store)
+    log.record(answers({0: "dDOS"}))
+    log.undo()
+    log.record(answers({0: "DDoS"}))
+    assert standing(log) == {0: "DDoS"}
+    assert [e.classes[0] for e in store.since(0) if e.kind is Kind.CLASS] == [0, 1]
+
+
+def test_the_receipt_counts_each_kind_of_change():
+    log = log_of({0: "a", 1: "a", 2: "a", 3: None})
+    receipt = log.record(answers({0: "a", 1: "b", 2: None, 3: None, 4: None, 5: "A", 6: "c"}))
+    assert (receipt.added, receipt.corrected, receipt.repeated) == (2, 1, 2)
+    assert (receipt.skipped, receipt.kept, receipt.new_classes) == (1, 1, ("b", "c"))
+
+
+def test_a_preview_records_nothing():
+    log = LabelLog()
+    assert log.preview(answers({0: "a"})).added == 1
+    assert len(log) == 0
+
+
+def test_zero_is_benign_only_while_the_classes_are_zero_and_one():
+    log = log_of({0: "0", 1: "1"})
+    assert flags(log) == {"0": True, "1": False}
+    log.record(answers({2: "2"}))
+    assert not any(flags(log).values())
+    log.undo()
+    assert flags(log)["0"]
+
+
+def test_a_renamed_class_keeps_its_labels_its_flag_and_its_old_name():
+    log = log_of({0: "cam", 1: "scan"})
+    log.rename("CAM", "Front camera")
+    log.record(answers({2: "cam"}))
+    assert standing(log) == {0: "Front camera", 1: "scan", 2: "Front camera"}
+    assert flags(log, ["cam"]) == {"Front camera": True, "scan": False}
+
+
+def test_a_merge_takes_the_kept_name_and_flag_and_can_be_undone():
+    log = log_of({0: "cam", 1: "scan"})
+    log.record(NO_ANSWERS, benign=["cam"])
+    before = log.labels()
+    log.merge("cam", into="scan")
+    assert standing(log) == {0: "scan", 1: "scan"}
+    assert flags(log, ["cam"]) == {"scan": False}
+    assert before.classes.tolist() == [0, 1]
+    log.undo()
+    assert flags(log) == {"cam": True, "scan": False}
+
+
+def test_a_class_can_be_marked_benign_before_it_has_labels():
+    log = LabelLog()
+    log.record(NO_ANSWERS, benign=["Bulb"])
+    assert log.labels().names == ()
+    log.record(answers({0: "bulb"}))
+    assert flags(log) == {"Bulb": True}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda log: log.rename("a", "B"), "Merge"),
+        (lambda log: log.rename("a", " "), "blank"),
+        (lambda log: log.merge("a", "z"), "no class 'z'"),
+        (lambda log: log.record(answers({7: "c"}), benign=[""]), "blank"),
+        (lambda log: log.record(answers({7: "c"}), origin=Origin(weight=0)), "weight"),
+    ],
+)
+def test_a_refused_change_leaves_no_trace(change, message):
+    log = log_of({0: "a", 1: "b"})
+    events = len(log)
+    with pytest.raises(InputError, match=message):
+        change(log)
+    assert len(log) == events
+
+
+def test_an_answer_carries_its_origin_and_an_audit_counts_even_when_it_confirms():
+    store = MemoryStore()
+    log, audit = LabelLog(store), Origin(Source.AUDIT, probability=0.01)
+    log.record(answers({0: "a", 1: "a"}), origin=Origin(Source.RULE, weight=0.25))
+    log.record(answers({1: "a"}), origin=audit)
+    log.record(answers({1: "a"}), origin=audit)
+    assert log.labels().weights.tolist() == [0.25, 1]
+    assert [event.origin for event in store.since(0)].count(audit) == 2
