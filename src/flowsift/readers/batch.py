@@ -45,8 +45,9 @@ def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:
-    cells = cells.str.strip_chars(" \t\n\r\0\xa0\u3000\ufeff")
+    cells = cells.str.strip_chars()
     lengths = cells.str.len_bytes()
-    if lengths.sum() != cells.str.len_chars().sum():
-        cells = cells.str.normalize("NFC")
+    if lengths.sum() != cells.str.len_chars().sum() or cells.str.contains("\0", literal=True).any():
+        cells = cells.str.strip_chars(" \0\ufeff").str.normalize("NFC")
+        lengths = cells.str.len_bytes()
     return cells.set(lengths == 0, None) if lengths.min() == 0 else cells

@@ -18,6 +18,7 @@ SAMPLE_ROWS = 100
 
 _VALUE = re.compile(r"[-+]?[\d.,:/ -]*\d([eE][-+]?\d+)?")  # a number, a time or an address
 _IPV4 = re.compile(r"\d+(\.\d+){3}")
+_UNIT = re.compile(r"-|[(\[][^\d()\[\]]+[)\]]")
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 
@@ -90,6 +91,8 @@ def find_header(source: str, sample: Sequence[Sequence[str]]) -> Header:
     cells = rows[at]
     below = [row for index, row in rows.items() if index >= at]
     width = 1 + max(i for row in below for i, cell in enumerate(row[: len(cells)]) if cell)
+    if len(below) > 2 and at + 1 in rows and all(map(_UNIT.fullmatch, filter(None, below[1]))):
+        at += 1  # a row of units, such as (s), [bytes] or -
     return Header(column_names(source, cells[:width]), tuple(cells[:width]), at + 1)
 
 

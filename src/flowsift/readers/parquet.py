@@ -1,5 +1,6 @@
 """Parquet files, which declare their own types."""
 
+import re
 from collections.abc import Iterator
 
 import polars as pl
@@ -13,7 +14,7 @@ _CELLS_PER_BATCH = 4_000_000
 
 
 def recognises(source: Source) -> bool:
-    return source.head.startswith(b"PAR1")
+    return bool(re.match(rb"PAR1(?![\w,;\t|])", source.head))  # not a CSV column called PAR1
 
 
 def batches(source: Source, request: Request) -> Iterator[Batch]:

@@ -42,9 +42,16 @@ def as_numbers(cells: pl.Series, decimal: str | None) -> tuple[pl.Series, pl.Ser
     >>> as_numbers(pl.Series(["1.200", "0x50", "-"]), decimal=",")[0].to_list()
     [1200, 80, None]
     """
+    blank = cells.null_count()
     whole = cells.cast(pl.Int64, strict=False)
-    if whole.null_count() == cells.null_count():
+    if whole.null_count() == blank:
         return whole, pl.repeat(False, len(cells), eager=True)
+    if decimal != ",":
+        numbers = cells.cast(pl.Float64, strict=False)
+        # Zeek writes "-" for every unset number, so that must be quick too.
+        if numbers.null_count() in (blank, blank + (cells == "-").sum()):
+            typed = whole if whole.null_count() == numbers.null_count() else numbers
+            return typed, pl.repeat(False, len(cells), eager=True)
     if decimal == "," or cells.str.contains(f"[,{_GAP}\u2212]").any():
         cells = _plain(cells.str.replace("\u2212", "-", literal=True), decimal)
         whole = cells.cast(pl.Int64, strict=False)

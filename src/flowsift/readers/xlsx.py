@@ -18,20 +18,20 @@ MAX_UNPACKED = 2_000_000_000
 
 
 def recognises(source: Source) -> bool:
-    return source.head.startswith(b"PK")  # Any other zip file has been unpacked by now.
+    return source.head.startswith(b"PK\x03\x04")  # Any other zip file has been unpacked by now.
 
 
 def batches(source: Source, request: Request) -> Iterator[Batch]:
-    """The widest sheet and those with the same columns. Others are taken for notes."""
+    """The largest sheet and those with the same columns. Others are taken for notes."""
     with source.on_disk() as path:
         grids = _grids(source.name, path)
     if not grids:
         raise empty_file(source.name)
-    widest = max(grids, key=lambda grid: grid.frame.width)
-    names = set(map(name_key, find_header(widest.source, _sample(widest)).names))
+    largest = max(grids, key=lambda grid: (grid.frame.width - 1) * grid.frame.height)
+    names = set(map(name_key, find_header(largest.source, _sample(largest)).names))
     for grid in grids:
         sample = _sample(grid)
-        if grid is widest or any(len(names & set(map(name_key, row))) > 1 for row in sample):
+        if grid is largest or any(len(names & set(map(name_key, row))) > 1 for row in sample):
             header = find_header(grid.source, sample)
             below = replace(grid, frame=grid.frame[header.rows :], lines=grid.lines[header.rows :])
             yield header.rows_of(replace(below, decimal=decimal_mark(sample)))
