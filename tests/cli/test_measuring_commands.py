@@ -57,11 +57,12 @@ def test_detect_prints_the_alerts_with_their_place_in_all_the_input(run, home):
     assert f"1,200 flows, {len(rows)} alerts" in printed.err
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.parquet", "out.jsonl"])
-def test_detect_all_gives_every_verdict_in_order(run, home, name):
+@pytest.mark.parametrize("form", ["csv", "parquet", "ndjson"])
+def test_detect_all_gives_every_verdict_in_order(run, home, form):
+    name, read = f"out.{form}", getattr(pl, f"read_{form}")
     assert run("detect", home.model, home.file, "--all", "-o", name).out == ""
     exact = ["label", "alert", "unknown"]
-    assert flowsift.read(name)[exact].rows() == home.verdicts[exact].rows()
+    assert read(name)[exact].rows() == home.verdicts[exact].rows()
 
 
 def test_no_alerts_is_a_valid_file_and_never_called_clean(run, home):
@@ -89,7 +90,6 @@ def test_detect_needs_a_benign_class(run, home):
 @pytest.mark.parametrize("command", [["detect"], ["evaluate", "--label", "label"]])
 def test_a_missing_column_is_named_with_its_file(run, home, command):
     Path("logs").mkdir()
-    home.flows.write_csv("logs/a.csv")
     home.flows.drop("duration").write_csv("logs/b.csv")
     message = run(*command, home.model, "logs", code=2).err
     assert "b.csv" in message
@@ -140,6 +140,9 @@ def test_evaluate_groups_a_fine_models_verdicts_into_families(run, shared):
     report = json.loads(printed.out)
     assert report["accuracy"] > 0.95
     assert report["benign_classes"] == ["Benign"]
+
+    run("train", "test.parquet", "--label=Attack_type", "--families", "-o", "coarse")
+    assert "Add --families" in run("evaluate", "coarse", "test.parquet", "--label=Attack_type").err
 
 
 def test_simulate_shows_random_too_and_clobbers_no_plot(run, home):

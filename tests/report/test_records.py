@@ -31,6 +31,7 @@ def test_json_lines_are_strict_json_that_a_terminal_will_not_obey():
     text = stream.getvalue().decode()
     records = [json.loads(line, parse_constant=pytest.fail) for line in text.splitlines()]
     assert [record["rate"] for record in records] == [None, None]
+    assert records[0]["ts"].startswith("2025-01-01T00:00:00")
     assert records[0]["text"] == ODD["text"][0]
     assert text.replace("\n", "").isprintable()
 

@@ -94,13 +94,13 @@ def _show_scores(result: "Demo") -> None:
 
 
 def _show_alerts(result: "Demo") -> None:
-    console.say("\nSome of its alerts", style="bold")
+    console.say("\nA few alerts from the detector that sift's picks trained", style="bold")
     rows = (
         [
             f"{alert['ts']:%H:%M}",
             alert["src_ip"],
             f"{alert['dst_ip']}:{alert['dst_port']}",
-            alert["label"] + ("?" if alert["unknown"] else ""),
+            alert["verdict"],
             alert["truth"],
         ]
         for alert in result.sample_alerts(_ALERTS_SHOWN).to_dicts()

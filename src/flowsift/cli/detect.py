@@ -1,7 +1,7 @@
 """`flowsift detect`"""
 
 import sys
-from contextlib import closing
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,6 +10,7 @@ import typer
 from flowsift.cli import console
 from flowsift.cli.console import counted
 from flowsift.cli.options import Benign, Files, refuse_overwriting
+from flowsift.progress import stage
 
 if TYPE_CHECKING:
     from flowsift.jobs.detect import Tally
@@ -39,8 +40,10 @@ def detect(
     # Standard input may be redirected from the very file that is named as the output.
     refuse_overwriting(output, [model, *("/dev/stdin" if f == "-" else f for f in files)])
     detector, tally = load_for_alerts(model, benign or []), Tally()
-    records = detect_files(detector, files, tally, every_flow=every_flow)
-    with closing(records):  # ends the progress bar before any error is shown
+    # On a terminal the alerts are the progress, and a bar would be drawn into them.
+    on_screen = output is None and sys.stdout.isatty()
+    with nullcontext(lambda steps: None) if on_screen else stage("Detecting") as advance:
+        records = detect_files(detector, files, tally, every_flow=every_flow, advance=advance)
         if output is None:
             write_json_lines(records, sys.stdout.buffer)
         else:

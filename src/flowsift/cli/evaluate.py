@@ -79,7 +79,7 @@ def _remark(test: "ModelTest") -> None:
             f"{listed(evaluation.unseen)}. Check --label."
         )
     if test.needs_families:
-        remarks.append("The model names families, and these labels are finer. Add --families.")
+        remarks.append("One side names families, and the other their classes. Add --families.")
     if not test.model_has_benign:
         remarks.append("The model has no benign class, so every flow alerts. See --benign.")
     for remark in remarks:

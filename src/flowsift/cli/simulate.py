@@ -42,6 +42,7 @@ def simulate(
 ) -> None:
     """Draw learning curves, with a label column as the analyst."""
     from flowsift.evaluation import simulation
+    from flowsift.jobs.detect import blaming, name_of
     from flowsift.jobs.labelled import read_labelled
     from flowsift.jobs.measure import harmless_classes
     from flowsift.report.curves import picture_format, plot_curves
@@ -52,16 +53,17 @@ def simulate(
         picture_format(plot)
     overrides = options.role_overrides(use, ignore, roles)
     flows, labels = read_labelled(files, label, families=families)
-    result = simulation.simulate(
-        flows,
-        labels,
-        strategies or ["sift"],
-        budget=budget,
-        batch=batch,
-        seeds=range(seed, seed + seeds),
-        benign=harmless_classes(flows, labels, benign or []),
-        roles=overrides,
-    )
+    with blaming(files):
+        result = simulation.simulate(
+            flows,
+            labels,
+            strategies or ["sift"],
+            budget=budget,
+            batch=batch,
+            seeds=range(seed, seed + seeds),
+            benign=harmless_classes(flows, labels, benign or []),
+            roles=overrides,
+        )
     console.show_left_out(result.columns)
     if result.unlabelled:
         console.note(f"Left out {counted(result.unlabelled, 'flow')} with no label.")
@@ -74,8 +76,7 @@ def simulate(
         console.show_json({**simulation_report(result), "plot": str(plot)})
     else:
         _show(result)
-    more = f" and {len(files) - 1} more" if files[1:] else ""
-    plot_curves(result, plot, title=console.printable(f"{Path(files[0]).name}{more}: {label}"))
+    plot_curves(result, plot, title=console.printable(f"{Path(name_of(files)).name}: {label}"))
     console.note(f"Plotted the curves in {plot}.")
 
 

@@ -2,9 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-from rich import box
-from rich.table import Table
-
 from flowsift.cli import console
 
 
@@ -12,6 +9,9 @@ def show_table(
     heads: Sequence[str], rows: Iterable[Sequence[str]], *, text: Sequence[int] = (0,)
 ) -> None:
     """Print a table on stdout. The columns at positions `text` hold words, and the rest figures."""
+    from rich import box
+    from rich.table import Table
+
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for position, head in enumerate(heads):
         if position in text:

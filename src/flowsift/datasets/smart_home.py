@@ -79,7 +79,7 @@ def _start_times(habit: Habit, count: int, rng: np.random.Generator) -> NDArray[
         hours = rng.choice(24, count, p=_LIVELINESS / _LIVELINESS.sum())
         return np.asarray((hours + rng.random(count)) * 3600)
     if habit.timing == "bursts":
-        return rng.choice(rng.uniform(0, _DAY - 600, 3), count) + rng.uniform(0, 600, count)
+        return rng.uniform(0, _DAY - 600, 3)[rng.integers(3, size=count)] + rng.random(count) * 600
     return (np.arange(count) + rng.uniform(0.4, 0.6, count)) * _DAY / max(count, 1)
 
 

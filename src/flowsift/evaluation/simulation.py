@@ -77,8 +77,9 @@ def simulate(
             train, test = stratified_split(labels, TEST_SHARE, seed=seed)
             pool = Pool.of(flows[train], roles=roles, seed=seed)
             oracle, test_flows, truth = labels[train], flows[test], labels[test]
-            for name, curve in curves.items():
-                learner = Learner(pool, name, benign=benign, budget=budget, random_state=seed)
+            # All before any runs, so that a misspelt strategy costs no waiting.
+            learners = [Learner(pool, name, benign, budget, random_state=seed) for name in curves]
+            for learner, curve in zip(learners, curves.values(), strict=True):
                 for point, spent in enumerate(checkpoints):
                     answer_until(spent, learner, oracle, batch=batch, advance=advance)
                     predicted = pl.Series(learner.train().predict(test_flows)).cast(pl.String)

@@ -51,10 +51,13 @@ class Demo:
         return dict(attacks.group_by("label").len().sort(-pl.col("len").cast(int), "label").rows())
 
     def sample_alerts(self, count: int) -> pl.DataFrame:
-        """The highest-scoring alert of each class named, right or wrong, with the `truth`."""
+        """Alerts of different kinds, drawn at random, so right or wrong, each with the `truth`."""
         flows = self.second_day.rename({"label": "truth"}).hstack(self.runs[STRATEGY].verdicts)
-        ranked = flows.filter("alert").sort("score", descending=True, maintain_order=True)
-        return ranked.unique("label", keep="first", maintain_order=True).head(count).sort("ts")
+        drawn = flows.filter("alert").sample(fraction=1, shuffle=True, seed=0)
+        named = (pl.col("label") != BENIGN) & ~pl.col("unknown")
+        kind = pl.when(named).then("label").when("unknown").then(pl.lit("unknown"))
+        drawn = drawn.with_columns(verdict=kind.otherwise(pl.lit("suspicious")))
+        return drawn.filter(pl.col("verdict").is_first_distinct()).head(count).sort("ts")
 
     def save(self, files: DemoFiles) -> None:
         files.model.parent.mkdir(parents=True, exist_ok=True)

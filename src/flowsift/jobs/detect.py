@@ -1,7 +1,8 @@
 """Files through a detector, a batch at a time."""
 
 from collections import Counter
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,8 +10,9 @@ import polars as pl
 
 from flowsift.detection import Detector, load
 from flowsift.errors import InputError
-from flowsift.progress import stage
+from flowsift.progress import Advance
 from flowsift.readers import read_batches
+from flowsift.readers.paths import STDIN, expand
 from flowsift.schema import name_key
 
 
@@ -62,29 +64,41 @@ def load_for_alerts(model: Path, benign: Sequence[str]) -> Detector:
     return detector
 
 
-def verdicts_on(flows: pl.DataFrame, detector: Detector, *, place: str) -> pl.DataFrame:
-    """`detector.detect`, with errors that say which file the flows came from."""
+def name_of(sources: Sequence[str]) -> str:
+    """The input in a few words. Its files have one layout, so the first speaks for all."""
+    first, *rest = expand(sources)
+    name = "standard input" if first == STDIN else first
+    return f"{name} and {len(rest):,} more" if rest else name
+
+
+@contextmanager
+def blaming(sources: Sequence[str]) -> Iterator[None]:
+    """Name the input in errors from code that sees only a frame."""
     try:
-        return detector.detect(flows)
+        yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from error
+        raise InputError(f"{name_of(sources)}: {error}") from error
 
 
 def detect_files(
-    detector: Detector, sources: Sequence[str], tally: Tally, *, every_flow: bool = False
-) -> Generator[pl.DataFrame, None, None]:
+    detector: Detector,
+    sources: Sequence[str],
+    tally: Tally,
+    *,
+    every_flow: bool,
+    advance: Advance,
+) -> Iterator[pl.DataFrame]:
     """Yield at least one batch of records: the alerts, or every flow. Counts go to `tally`.
 
     A record is `row` (counted from 0 through all the input), the verdict, then the flow itself.
     """
-    with stage("Detecting") as advance:
-        for source in sources:
-            for flows in read_batches(source):
-                verdicts = verdicts_on(flows, detector, place=source)
-                records = _records(flows, verdicts, first_row=tally.flows)
-                tally.add(verdicts, detector)
-                advance(len(flows))
-                yield records if every_flow else records.filter("alert")
+    for flows in read_batches(sources):
+        with blaming(sources):
+            verdicts = detector.detect(flows)
+        records = _records(flows, verdicts, first_row=tally.flows)
+        tally.add(verdicts, detector)
+        advance(len(flows))
+        yield records if every_flow else records.filter("alert")
 
 
 def _records(flows: pl.DataFrame, verdicts: pl.DataFrame, *, first_row: int) -> pl.DataFrame:

@@ -9,7 +9,7 @@ import polars as pl
 from flowsift.datasets import Dataset, recognise
 from flowsift.detection import load
 from flowsift.evaluation.metrics import Evaluation, distinct_classes, evaluate_verdicts
-from flowsift.jobs.detect import benign_classes, classes_of, require_classes, verdicts_on
+from flowsift.jobs.detect import benign_classes, blaming, classes_of, require_classes
 from flowsift.jobs.labelled import read_labelled
 from flowsift.progress import stage
 from flowsift.schema import name_key
@@ -20,7 +20,7 @@ class ModelTest:
     evaluation: Evaluation
     model_classes: list[str]
     model_has_benign: bool
-    needs_families: bool  # the model names families, and the files their member classes
+    needs_families: bool  # one side names families, and the other their member classes
 
 
 def evaluate_files(
@@ -29,22 +29,20 @@ def evaluate_files(
     """Score a saved detector on labelled files. With `families`, both sides are grouped."""
     detector = load(model).with_benign(benign)
     flows, truth = read_labelled(sources, label, families=families)
-    harmless = harmless_classes(flows, truth, benign, classes_of(detector))
-    harmless += benign_classes(detector)
-    with stage("Detecting"):
-        verdicts = verdicts_on(flows, detector, place=", ".join(sources))
     dataset, known = _dataset_of(flows, truth), classes_of(detector)
+    with blaming(sources), stage("Detecting"):
+        harmless = harmless_classes(flows, truth, benign, known) + benign_classes(detector)
+        verdicts = detector.detect(flows)
     if dataset and families:
         family = {name: dataset.family_of(name) for name in known}
         verdicts = verdicts.with_columns(pl.col("label").cast(pl.String).replace(family))
         known = list(dict.fromkeys(family.values()))
     evaluation = evaluate_verdicts(verdicts, truth, known=known, benign=harmless)
-    unseen_families = {name_key(dataset.family_of(name)) for name in evaluation.unseen if dataset}
     return ModelTest(
         evaluation,
         known,
         model_has_benign=bool(detector.benign.any()),
-        needs_families=not unseen_families.isdisjoint(map(name_key, known)),
+        needs_families=dataset is not None and _differ_in_grain(evaluation.unseen, known, dataset),
     )
 
 
@@ -55,6 +53,13 @@ def harmless_classes(
     require_classes(declared, list(dict.fromkeys([*also_known, *distinct_classes(labels)])))
     dataset = _dataset_of(flows, labels)
     return [*declared, *(dataset.benign if dataset else ())]
+
+
+def _differ_in_grain(unseen: Sequence[str], known: Sequence[str], dataset: Dataset) -> bool:
+    return any(
+        {name_key(dataset.family_of(name)) for name in fine} & set(map(name_key, coarse))
+        for fine, coarse in ((unseen, known), (known, unseen))
+    )
 
 
 def _dataset_of(flows: pl.DataFrame, labels: pl.Series) -> Dataset | None:

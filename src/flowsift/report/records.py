@@ -23,7 +23,7 @@ _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".txt", "")
 def write_json_lines(batches: Batches, stream: BinaryIO) -> None:
     """Write and flush each batch as it comes. JSON has no NaN or infinity: they become null."""
     for batch in batches:
-        lines = _as_text(batch, lambda dtype: dtype == pl.Binary).write_ndjson()
+        lines = _as_text(batch, lambda dtype: dtype in (pl.Binary, pl.Datetime)).write_ndjson()
         if not lines.isascii():
             lines = _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", lines)
         stream.write(lines.encode())
@@ -112,8 +112,8 @@ def _as_text(batch: pl.DataFrame, unwritable: Callable[[pl.DataType], bool]) -> 
 def _text(column: pl.Series) -> pl.Series:
     if column.dtype == pl.Binary:
         return column.bin.encode("hex")
-    if column.dtype == pl.Duration:
-        return column.dt.to_string()
+    if column.dtype in (pl.Datetime, pl.Duration):
+        return column.dt.to_string("iso:strict")
     if column.dtype.is_nested():
         wrapped = column.alias("v").to_frame().to_struct(column.name).struct.json_encode()
         return wrapped.str.strip_prefix('{"v":').str.strip_suffix("}").replace("null", None)
