@@ -211,6 +211,7 @@ def test_the_result_does_not_depend_on_the_cuts(tmp_path_factory, rows, cut, blo
         ('{"a": 1}\n{"a": 2}\n{"a": "two"}\n', "line 3: 'a' is \"two\""),
         ("a,b\n1,2\n1," + "x" * streams.MAX_LINE, "line 3: longer than the limit"),
         ("a," * 10_001, "columns, over the limit"),
+        ("*,b\nx,1\n", "for a pattern"),
     ],
     ids=lambda value: value[-20:],
 )

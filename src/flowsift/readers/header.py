@@ -122,12 +122,20 @@ def column_names(source: str, cells: Sequence[str]) -> tuple[str, ...]:
     uses: Counter[str] = Counter()
     for index, cell in enumerate(cells):
         name = cell.strip() or f"Unnamed: {index}"
+        check_name(source, name)
         while earlier := uses[name_key(name)]:
             uses[name_key(name)] += 1
             name = f"{name}.{earlier}"
         uses[name_key(name)] = 1
         names.append(name)
     return tuple(names)
+
+
+def check_name(source: str, name: str) -> None:
+    if name == "*" or (name.startswith("^") and name.endswith("$")):
+        raise InputError(
+            f"{source}: Polars takes the column name {name!r} for a pattern. Rename it."
+        )
 
 
 def check_width(source: str, width: int) -> None:

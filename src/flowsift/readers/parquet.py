@@ -23,12 +23,15 @@ def batches(source: Source, request: Request) -> Iterator[Batch]:
             table = pl.scan_parquet(path, glob=False, hive_partitioning=False)
             width = len(table.collect_schema())
             check_width(source.name, width)
-            row = 1
-            for frame in table.collect_batches(chunk_size=_CELLS_PER_BATCH // max(width, 1)):
-                frame = pl.DataFrame([_widened(cells) for cells in flat_frame(source.name, frame)])
+            height = table.select(pl.len()).collect().item()
+            step = _CELLS_PER_BATCH // max(width, 1)
+            # Slices, because collect_batches reads far ahead of a slow caller.
+            for start in range(0, height, step):
+                frame = flat_frame(source.name, table.slice(start, step).collect())
+                frame = pl.DataFrame([_widened(cells) for cells in frame])
                 frame = trimmed(frame.cast(pl.String) if request.text else frame)
-                yield Batch(source.name, frame, line_numbers(row, len(frame)), "row", declared=True)
-                row += len(frame)
+                rows = line_numbers(start + 1, frame.height)
+                yield Batch(source.name, frame, rows, "row", declared=True)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
             raise damaged(source.name, error) from error
 

@@ -178,7 +178,7 @@ def _members(name: str, path: Path, depth: int) -> Iterator[Source]:
             for member in tables:
                 with archive.open(member) as stream:
                     yield from _unpacked(Source(f"{name}/{member}", _pieces(stream)), depth + 1)
-    except zipfile.BadZipFile as error:
+    except (zipfile.BadZipFile, OSError, UnicodeDecodeError) as error:
         raise damaged(name, error) from error
     except RuntimeError as error:  # zipfile's error for a password or an unknown compression
         raise InputError(f"{name} is encrypted or packed unusually. Unpack it first.") from error
