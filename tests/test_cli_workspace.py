@@ -140,6 +140,12 @@ def test_one_bad_row_is_named_and_nothing_is_recorded(run, row, message):
     assert status(run)["labelled"] == 0
 
 
+def test_a_slip_for_benign_is_pointed_out(run):
+    remarks = tell(run, "0,bengin\n1,dos\n2,ddos\n3,Normal").err
+    assert remarks.count("counts as an attack") == 1
+    assert "If you meant 'benign'" in remarks
+
+
 def test_a_second_answer_column_is_refused(run):
     Path("batch.csv").write_text("flow_id,answer,Answer\n1,,scan\n")
     assert "2 columns called 'answer'" in run("tell ws batch.csv", 2).err

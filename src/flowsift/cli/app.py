@@ -3,6 +3,7 @@
 Command modules import Polars, NumPy and Numba inside their functions, so that `--help` is quick.
 """
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -57,6 +58,8 @@ def flowsift(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. Typer itself ends quietly on Ctrl-C and on a closed pipe."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may not fit the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with progress.listening(console.StageDisplay()):
             app(arguments, prog_name="flowsift")

@@ -1,9 +1,10 @@
 """What several commands say about the classes found so far."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 
 from flowsift.cli import console
-from flowsift.schema import name_key
+from flowsift.schema import ALWAYS_BENIGN, name_key
 
 
 def show_unmatched(declared: Iterable[str], classes: Sequence[str]) -> None:
@@ -15,6 +16,19 @@ def show_unmatched(declared: Iterable[str], classes: Sequence[str]) -> None:
             f"{console.listed(classes) or 'none yet'}.",
             style="yellow",
         )
+
+
+def show_near_misses(new_classes: Iterable[str], benign: Mapping[str, bool]) -> None:
+    """Point out new attacks whose names look like a slip for a benign class."""
+    harmless = ALWAYS_BENIGN | {name_key(name) for name in benign if benign[name]}
+    for name in new_classes:
+        close = get_close_matches(name_key(name), harmless, n=1, cutoff=0.8)
+        if close and not benign.get(name):
+            console.note(
+                f"'{name}' counts as an attack. If you meant '{close[0]}', correct the answer "
+                "and tell the file again.",
+                style="yellow",
+            )
 
 
 def show_missing_side(benign: Sequence[bool], *, as_json: bool = False) -> None:

@@ -12,7 +12,7 @@ from flowsift.schema import Role, name_key
 
 Files = Annotated[
     list[str],
-    typer.Argument(metavar="FILE...", help="Flow tables: files, folders or globs; - is stdin."),
+    typer.Argument(metavar="FILE", help="Flow tables: files, folders or globs; - is stdin."),
 ]
 WorkspacePath = Annotated[
     Path, typer.Argument(metavar="WORKSPACE", help="The folder that holds a pool and its labels.")

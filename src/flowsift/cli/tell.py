@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from flowsift.cli import console, options
-from flowsift.cli.classes import show_missing_side, show_unmatched
+from flowsift.cli.classes import show_missing_side, show_near_misses, show_unmatched
 from flowsift.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,12 +44,14 @@ def tell(
     answers, blank = read_answers(workspace, batch) if batch else (NO_ANSWERS, 0)
     receipt = workspace.log.record(answers, benign=benign or ())
     labels = workspace.labels
+    harmless = dict(zip(labels.names, labels.benign.tolist(), strict=True))
     show_unmatched(benign or (), labels.names)
+    show_near_misses(receipt.new_classes, harmless)
     if as_json:
         console.show_json({**asdict(receipt), "blank": blank, "labelled": len(labels)})
         return
     if batch:
-        _show_receipt(receipt, blank, labels)
+        _show_receipt(receipt, blank, harmless)
     if benign:
         console.say(f"Marked as benign: {console.listed(benign)}.")
     _show_total(workspace, labels)
@@ -67,7 +69,7 @@ def _undo(workspace: "Workspace", as_json: bool) -> None:
     _show_total(workspace, labels)
 
 
-def _show_receipt(receipt: "Receipt", blank: int, labels: "Labels") -> None:
+def _show_receipt(receipt: "Receipt", blank: int, benign: dict[str, bool]) -> None:
     changes = {"new label": receipt.added, "correction": receipt.corrected, "skip": receipt.skipped}
     recorded = [console.counted(count, noun) for noun, count in changes.items() if count]
     console.say(f"Recorded {', '.join(recorded) or 'nothing new'}.")
@@ -79,7 +81,6 @@ def _show_receipt(receipt: "Receipt", blank: int, labels: "Labels") -> None:
     for title, count in others.items():
         if count:
             console.say(f"{title}: {count:,}.")
-    benign = dict(zip(labels.names, labels.benign, strict=True))
     if receipt.new_classes:
         kinds = (f"{n} ({'benign' if benign.get(n) else 'attack'})" for n in receipt.new_classes)
         console.say(f"New classes: {console.listed(kinds)}.")

@@ -27,7 +27,7 @@ class _Trained(NamedTuple):
 def train(
     sources: Annotated[
         list[str],
-        typer.Argument(metavar="WORKSPACE | FILE...", help="A workspace, or labelled flows."),
+        typer.Argument(metavar="WORKSPACE|FILE", help="A workspace, or labelled flows."),
     ],
     output: Annotated[
         Path, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")
