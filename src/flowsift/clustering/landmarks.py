@@ -26,14 +26,14 @@ class Landmarks(NamedTuple):
         about rows x log(count).
         """
         draws = np.random.default_rng(seed).random(count)
-        chosen, cell_of = _split_cells(self.points, draws)
+        chosen, cell_of = _split_cells(self.points, self.weights, draws)
         weights = np.bincount(cell_of, self.weights, len(chosen))
         return type(self)(self.ids[chosen], self.points[chosen], weights)
 
 
 @kernel
 def _split_cells(
-    points: Points, draws: NDArray[np.float64]
+    points: Points, weights: NDArray[np.float64], draws: NDArray[np.float64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     size, count = len(points), len(draws)
     # A cell is a stretch of `rows`; `gaps` holds each one's distance to the cell's landmark.
@@ -47,15 +47,15 @@ def _split_cells(
     chosen[0], stop[0] = int(draws[0] * size), size
     for row in range(size):
         gaps[row] = distance(points, row, points, chosen[0])
-        spread[0] += gaps[row] ** 2
+        spread[0] += weights[row] * gaps[row] ** 2
     for new in range(1, count):
         old = spread[:new].argmax()
         if spread[old] == 0:
             return chosen[:new], cell_of
-        at, left = first[old], draws[new] * spread[old] - gaps[first[old]] ** 2
+        at, left = first[old], draws[new] * spread[old] - weights[rows[first[old]]] * gaps[first[old]] ** 2
         while left >= 0 and at < stop[old] - 1:
             at += 1
-            left -= gaps[at] ** 2
+            left -= weights[rows[at]] * gaps[at] ** 2
         chosen[new], apart = rows[at], gaps[at]
         at, end = first[old], stop[old]
         first[new], stop[new], spread[old] = end, end, 0.0
@@ -67,9 +67,9 @@ def _split_cells(
                 end -= 1
                 rows[at], gaps[at] = rows[end], gaps[end]
                 rows[end], gaps[end], cell_of[row] = row, other, new
-                spread[new] += other**2
+                spread[new] += weights[row] * other**2
             else:
-                spread[old] += gap**2
+                spread[old] += weights[row] * gap**2
                 at += 1
         stop[old], first[new] = end, end
     return chosen, cell_of
