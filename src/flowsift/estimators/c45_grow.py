@@ -41,10 +41,13 @@ def grow(columns: Floats, classes: Integers, min_rows: int, min_gap: float) -> T
         ranked[:] = np.argsort(values)
     sizes = np.arange(rows + 1)
     _grow(tree, columns, classes, order, sizes * np.log2(sizes.clip(1)), min_rows, min_gap)
-    # C4.5 moves each cut down to a value that occurs somewhere in the training rows.
+    # C4.5 moves each cut down to a value that occurs somewhere in the training rows. J48 takes
+    # a value that is a hair above another to equal it.
+    hair = min_gap / 10
     for column in np.unique(tree.column[tree.column != LEAF]):
         seen, nodes = np.sort(columns[column]), tree.column == column
-        tree.threshold[nodes] = seen[np.searchsorted(seen, tree.threshold[nodes], "right") - 1]
+        above = np.searchsorted(seen, tree.threshold[nodes] + hair, "right")
+        tree.threshold[nodes] = seen[above - 1] + hair
     return tree
 
 
