@@ -1,25 +1,41 @@
 """Ways to choose which flows to ask about."""
 
 from functools import partial
+from typing import Literal
 
 from flowsift.errors import InputError
 from flowsift.learning.strategies import uncertainty
+from flowsift.learning.strategies.balanced_exploration import BalancedExploration
+from flowsift.learning.strategies.lhce import Lhce
 from flowsift.learning.strategies.protocol import Strategy, StrategyFactory
 from flowsift.learning.strategies.random import RandomSampling
 from flowsift.learning.strategies.sift import Sift
 from flowsift.learning.strategies.uncertainty import UncertaintySampling
+from flowsift.learning.strategies.usap import Usap
 from flowsift.pool import Pool
 from flowsift.schema import name_key
 
 __all__ = ["STRATEGIES", "Strategy", "StrategyFactory", "build_strategy"]
 
+
+def _claire(pool: Pool, seed: int, *, space: Literal["minmax", "flowsift"]) -> Strategy:
+    from flowsift.learning.strategies.claire import Claire  # brings in scikit-learn
+
+    return Claire(pool, seed, space=space)
+
+
 STRATEGIES: dict[str, StrategyFactory] = {
     "sift": Sift,
+    "claire": partial(_claire, space="minmax"),
+    "claire-flowsift": partial(_claire, space="flowsift"),
     "random": RandomSampling,
     "least-confidence": partial(UncertaintySampling, doubt=uncertainty.least_confidence),
     "margin": partial(UncertaintySampling, doubt=uncertainty.margin),
     "entropy": partial(UncertaintySampling, doubt=uncertainty.entropy),
     "variance": partial(UncertaintySampling, doubt=uncertainty.variance),
+    "usap": Usap,
+    "lhce": Lhce,
+    "balanced-exploration": BalancedExploration,
 }
 
 
