@@ -83,7 +83,7 @@ def test_a_lower_confidence_gives_a_smaller_tree():
 
 
 def test_a_tree_deeper_than_the_recursion_limit_is_grown_and_pruned():
-    X = np.repeat(np.arange(1200), 400)[:, None]
+    X = np.repeat(np.arange(1200), 100)[:, None]
     y = X[:, 0] % 2
     model = C45Classifier().fit(X, y)
     depth = np.zeros(model.n_nodes_, int)

@@ -31,9 +31,9 @@ def compacted(tree: Tree) -> Tree:
     reached = np.zeros(len(tree.column), np.bool_)
     reached[0] = True
     for node in np.flatnonzero(tree.column != LEAF):
-        reached[tree.left[node] : tree.left[node] + 2] = reached[node] | reached[tree.left[node]]
-    kept = Tree(*(array[reached] for array in tree))
-    return kept._replace(left=np.where(kept.column == LEAF, 0, np.cumsum(reached)[kept.left] - 1))
+        reached[tree.left[node] : tree.left[node] + 2] |= reached[node]
+    left = np.where(tree.column == LEAF, 0, np.cumsum(reached)[tree.left] - 1)
+    return Tree(tree.column[reached], tree.threshold[reached], left[reached], tree.counts[reached])
 
 
 @kernel
