@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from flowsift.clustering.euclidean import Floats, Matrix, Rows, distance, shares_of
 from flowsift.compiled import kernel, on_all_cores
 from flowsift.learning.labels import Labels
-from flowsift.learning.strategies.claire import pool_points
 from flowsift.learning.strategies.swarm import Box, swarm_peak, vote_entropy
 from flowsift.pool import Pool
 
@@ -33,6 +32,8 @@ class TwoPhase(ABC):
 
     @cached_property
     def points(self) -> Matrix:
+        from flowsift.learning.strategies.claire import pool_points  # brings in scikit-learn
+
         return pool_points(self._pool)
 
     @cached_property
