@@ -4,8 +4,10 @@ from contextlib import AbstractContextManager
 from functools import cache
 
 import numpy as np
-import scipy.linalg  # noqa: F401  (loads the BLAS that kernels call, so that it can be limited)
-from threadpoolctl import ThreadpoolController
+
+# Loads the BLAS that kernels call, so that it can be limited.
+import scipy.linalg  # type: ignore[import-untyped]  # noqa: F401
+from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
 from flowsift.clustering.euclidean import Floats, Matrix, Rows, distance, summing
 from flowsift.compiled import CORES, kernel, on_all_cores
@@ -91,7 +93,7 @@ def _centred(points: Matrix, members: Rows, counts: Floats) -> tuple[Matrix, flo
             means[column] += count * offset
             squares[column] += count * offset * offset
     varying, weight, variance = np.flatnonzero(squares), counts.sum(), 0.0
-    for column in varying:
+    for column in range(width):
         means[column] /= weight
         variance += max(0.0, squares[column] / weight - means[column] ** 2)
         means[column] += points[first, column]
@@ -100,8 +102,8 @@ def _centred(points: Matrix, members: Rows, counts: Floats) -> tuple[Matrix, flo
     for at in range(len(members)):
         row = members[at]
         for kept in range(len(varying)):
-            column = np.uint64(varying[kept])
-            centred[at, kept] = (points[row, column] - means[column]) * scale
+            source = np.uint64(varying[kept])
+            centred[at, kept] = (points[row, source] - means[source]) * scale
     return centred, variance / width
 
 

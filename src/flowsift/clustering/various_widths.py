@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from flowsift.clustering.euclidean import Floats, Matrix, Rows, as_matrix, distinct_rows
 from flowsift.clustering.first_fit import scan, split_large
-from flowsift.clustering.medoids import grouped, one_blas_thread, summarise_clusters
+from flowsift.clustering.medoids import grouped, summarise_clusters
 from flowsift.clustering.merging import hosts_of
 from flowsift.errors import InputError
 
@@ -76,8 +76,7 @@ def various_widths(
 
     centres, sizes = rows[starts[:-1]], np.diff(starts)
     radii = np.maximum.reduceat(gaps, starts[:-1])
-    with one_blas_thread():
-        hosts = hosts_of(matrix[centres], radii, sizes, s_max)
+    hosts = hosts_of(matrix[centres], radii, sizes, s_max)
     kept, merged = np.unique(hosts, return_inverse=True)
     labels = np.empty(len(matrix), np.int64)
     labels[rows] = np.repeat(merged, sizes)

@@ -1,5 +1,6 @@
 """The scikit-learn face."""
 
 from flowsift.estimators.c45 import C45Classifier
+from flowsift.estimators.various_widths import VariousWidthsClustering
 
-__all__ = ["C45Classifier"]
+__all__ = ["C45Classifier", "VariousWidthsClustering"]

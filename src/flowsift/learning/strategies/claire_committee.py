@@ -4,12 +4,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import config_context
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
-from flowsift.clustering.euclidean import Floats, Rows, as_matrix
+from flowsift.clustering.euclidean import Floats, Matrix, Rows, as_matrix
 from flowsift.errors import InputError
 from flowsift.estimators.c45 import C45Classifier
 from flowsift.estimators.weka_defaults import weka_forest
 from flowsift.learning.strategies.claire_search import Blocks, Trees
+from flowsift.learning.strategies.uncertainty import most_doubtful
 
 VOTE = 1 << 22  # one forest tree's vote, in the units of the search. All 200 fit in 31 bits.
 
@@ -24,12 +28,13 @@ class Committee:
             raise InputError("A committee needs one class for each row, and two classes or more.")
         self._seed = seed
         self.tree = C45Classifier().fit(matrix, codes)
-        self.forest = weka_forest(matrix.shape[1], seed).fit(matrix, codes)
+        self.forest = _grow(weka_forest(matrix.shape[1], seed), matrix, codes)
 
     def entropy(self, points: ArrayLike) -> Floats:
         """For each row, the entropy in nats of the two members' mean class probabilities."""
         matrix = as_matrix(points)
-        shares = (self.tree.predict_proba(matrix) + self.forest.predict_proba(matrix)) / 2
+        votes = sum(member.predict_proba(matrix) for member in self.forest)
+        shares = (self.tree.predict_proba(matrix) + votes / len(self.forest)) / 2
         return np.asarray(-(shares * np.log(np.maximum(shares, 1e-300))).sum(axis=1))
 
     def most_uncertain(self, pool: Blocks, count: int, barred: ArrayLike = ()) -> Rows:
@@ -38,11 +43,11 @@ class Committee:
             raise InputError("Give a count of 1 or more, and the columns that were learnt from.")
         count = min(count, len(pool.places))
         rows, entropies = pool.contenders(self._trees(), count, np.asarray(barred, np.int64))
-        lots = np.random.default_rng(self._seed).random(len(rows))
-        return rows[np.lexsort((lots, -entropies))[:count]]
+        lot = np.random.default_rng(self._seed)
+        return rows[most_doubtful(entropies, min(count, len(rows)), lot)] if len(rows) else rows
 
     def _trees(self) -> Trees:
-        own, members = self.tree.tree_, [member.tree_ for member in self.forest.estimators_]
+        own, members = self.tree.tree_, [member.tree_ for member in self.forest]
         weighted = len(members) * own.counts / own.counts.sum(axis=1, keepdims=True)
         parts: list[tuple[Any, ...]] = [
             (own.column, own.threshold, own.left, own.left + 1, weighted)
@@ -65,3 +70,23 @@ class Committee:
         narrow = np.where(narrow > threshold, np.nextafter(narrow, np.float32(-np.inf)), narrow)
         offsets, votes = np.repeat(roots, sizes), np.rint(shares * VOTE).astype(np.int32)
         return Trees(roots, column, narrow, left + offsets, right + offsets, votes)
+
+
+def _grow(
+    forest: RandomForestClassifier, points: Matrix, classes: Rows
+) -> list[DecisionTreeClassifier]:
+    """The trees that `forest.fit` would grow.
+
+    On a few hundred rows, `fit` spends most of its time cloning and checking each tree.
+    """
+    settings = {name: getattr(forest, name) for name in forest.estimator_params}
+    draws = settings["random_state"] = np.random.RandomState(forest.random_state)
+    trees, size = [], len(points)
+    with config_context(assume_finite=True, skip_parameter_validation=True):
+        for seed in draws.randint(np.iinfo(np.int32).max, size=forest.n_estimators):
+            draws.seed(seed)
+            bootstrap = np.bincount(draws.randint(size, size=size), minlength=size).astype(float)
+            draws.seed(seed)
+            tree = DecisionTreeClassifier(**settings)
+            trees.append(tree.fit(points, classes, bootstrap, check_input=False))
+    return trees
