@@ -19,6 +19,7 @@ from flowsift.cli.evaluate import evaluate
 from flowsift.cli.init import init
 from flowsift.cli.simulate import simulate
 from flowsift.cli.status import status
+from flowsift.cli.study import study
 from flowsift.cli.tell import tell
 from flowsift.cli.train import train
 from flowsift.errors import InputError
@@ -30,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help pages take twice as long to appear
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, init, ask, tell, status, train, detect, evaluate, simulate):
+for command in (demo, init, ask, tell, status, train, detect, evaluate, simulate, study):
     app.command()(command)
 
 

@@ -1,5 +1,6 @@
 """The facts that flowsift keeps about one public dataset."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -24,6 +25,14 @@ class Dataset:
     """The family of each class."""
     headerless: tuple[str, ...] = ()
     """Every column in order, where the files are published without a header."""
+    path_pattern: str = ""
+    """Where files come without a label column: how a path ends, its groups spelling the class."""
+
+    def class_in(self, path: str) -> str | None:
+        """The class that a published file's path names, if any."""
+        found = self.path_pattern and re.search(self.path_pattern, path, re.IGNORECASE)
+        key = name_key(".".join(filter(None, found.groups()))) if found else None
+        return next((name for name in self.families if name_key(name) == key), None)
 
     def family_of(self, class_name: str) -> str:
         """The family of a class. A class that has none is its own."""

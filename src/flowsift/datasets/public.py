@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from flowsift.datasets import families
+from flowsift.datasets import families, layouts
 from flowsift.datasets.description import Dataset
 from flowsift.schema import name_key
 
@@ -84,6 +84,7 @@ N_BAIOT = Dataset(
     benign=("benign",),
     leaks={f"HH_jit_L{decay}_mean": _CAPTURE_TIME for decay in ("5", "3", "1", "0.1", "0.01")},
     families=families.N_BAIOT,
+    path_pattern=layouts.N_BAIOT,
 )
 
 CICIOT2023 = Dataset(
@@ -103,6 +104,7 @@ CICIOT2023_39 = replace(
     title="CICIoT2023 (the 39-feature edition)",
     signature=("Time_To_Live", "Header_Length", "Protocol Type", "IGMP", "Tot sum"),
     leaks={},  # In this edition IAT is a true gap between packets.
+    path_pattern=layouts.CIC_CAPTURE,
 )
 
 CICIOMT2024 = Dataset(
@@ -114,6 +116,7 @@ CICIOMT2024 = Dataset(
     benign=("Benign",),
     leaks={"IAT": _CAPTURE_TIME},
     families=families.CICIOMT2024,
+    path_pattern=layouts.CIC_CAPTURE,
 )
 
 BOT_IOT = Dataset(

@@ -8,7 +8,7 @@ import polars as pl
 from flowsift.datasets import recognise
 from flowsift.detection import Detector
 from flowsift.errors import InputError
-from flowsift.features import find_column
+from flowsift.evaluation.label_column import label_column
 from flowsift.learning import fit
 from flowsift.learning.labels import class_names
 from flowsift.pool import Pool
@@ -27,11 +27,7 @@ def read_labelled(
     with stage("Reading the flows"):
         flows = read(sources)
     place = ", ".join(map(str, sources))
-    column = find_column(flows.columns, label)
-    if column is None:
-        raise InputError(
-            f"{place} has no column '{label}'. Give --label one of: {', '.join(flows.columns)}."
-        )
+    column = label_column(flows.columns, label, place)
     classes = class_names(flows[column]).alias(column)
     if classes.null_count() == len(classes):
         raise InputError(f"{place}: the column '{column}' is empty. Name another with --label.")

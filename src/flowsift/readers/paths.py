@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path, PurePath
 
+from flowsift.datasets.layouts import is_paperwork
 from flowsift.errors import InputError
 
 Sources = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -48,6 +49,8 @@ def _files(source: str) -> list[str]:
             raise InputError(f"{source}: no such file or folder. Check the path.")
         found = [file for match in matches if match.is_dir() for file in _under(match)]
         found += [file for file in matches if file.is_file() and may_be_table(Path(file.name))]
+    if found != [Path(path)]:
+        found = [file for file in found if not is_paperwork(file)]
     if not found:
         raise InputError(f"{source} holds no tables. Name the files, or the folder they are in.")
     return [str(file) for file in sorted(set(found))]

@@ -10,6 +10,7 @@ from flowsift.readers import formats
 from flowsift.readers.batch import Batch, Request
 from flowsift.readers.header import check_width
 from flowsift.readers.kinds import Kinds
+from flowsift.readers.path_labels import PathLabels
 from flowsift.readers.paths import STDIN, Sources, expand
 from flowsift.readers.streams import opened
 from flowsift.schema import name_key
@@ -21,6 +22,7 @@ def read(sources: Sources) -> pl.DataFrame:
     """Read a path, a folder, a glob, "-" for standard input, or a list of these, as one table.
 
     Columns match by name, in any order or letter case, and are named as in the first file.
+    Datasets that are published with the class in the file's path gain a `label` column.
     Raises `InputError` for input that cannot be read exactly.
     """
     kinds = Kinds()
@@ -50,12 +52,12 @@ def read_batches(sources: Sources, *, text: bool = False) -> Iterator[pl.DataFra
 def _batches(sources: Sources, kinds: Kinds, *, text: bool) -> Iterator[Batch]:
     files = expand(sources)
     request = Request(text, kinds.numeric)
-    columns = _Columns()
+    columns, path_labels = _Columns(), PathLabels()
     for file in files:
         for source in opened(file):
             for batch in formats.batches(source, request):
                 if batch.frame.height:
-                    batch = columns.aligned(batch)
+                    batch = columns.aligned(path_labels.added(batch))
                     if not text:
                         kinds.observe(batch)
                     yield batch

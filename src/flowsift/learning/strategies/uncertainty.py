@@ -1,27 +1,40 @@
 """Uncertainty sampling: ask about the flows that the forest is least sure of."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.features.encoder import Codes
-from flowsift.forest import Forest
 from flowsift.learning.labels import Labels
 from flowsift.learning.model import learn_forest
 from flowsift.learning.strategies.random import RandomSampling
 from flowsift.pool import Pool
 
-Doubt = Callable[[Forest, Codes], NDArray[np.float32]]  # higher is less sure
+Codes = NDArray[Any]  # [feature, row], in whatever form the forest was grown on
 
 
-def least_confidence(forest: Forest, codes: Codes) -> NDArray[np.float32]:
+class Voters(Protocol):
+    """What the scores need of a forest, ours or anyone's."""
+
+    def probabilities(self, codes: Codes) -> NDArray[np.float32]:
+        """Each class's share of the votes, as [class, row]."""
+
+    def trees(self) -> Iterator["Voters"]: ...
+
+    def __len__(self) -> int: ...
+
+
+Doubt = Callable[[Voters, Codes], NDArray[np.float32]]  # higher is less sure
+
+
+def least_confidence(forest: Voters, codes: Codes) -> NDArray[np.float32]:
     """One minus the probability of the likeliest class."""
     return np.asarray(1 - forest.probabilities(codes).max(axis=0))
 
 
-def margin(forest: Forest, codes: Codes) -> NDArray[np.float32]:
+def margin(forest: Voters, codes: Codes) -> NDArray[np.float32]:
     """One minus the lead of the likeliest class over the next."""
     first = second = np.zeros(codes.shape[1], np.float32)
     for shares in forest.probabilities(codes):
@@ -29,16 +42,25 @@ def margin(forest: Forest, codes: Codes) -> NDArray[np.float32]:
     return 1 - (first - second)
 
 
-def entropy(forest: Forest, codes: Codes) -> NDArray[np.float32]:
+def entropy(forest: Voters, codes: Codes) -> NDArray[np.float32]:
     """The entropy of the class probabilities, in bits."""
     shares = forest.probabilities(codes)
     return np.asarray(-(shares * np.log2(np.maximum(shares, 1e-30))).sum(axis=0))
 
 
-def variance(forest: Forest, codes: Codes) -> NDArray[np.float32]:
+def variance(forest: Voters, codes: Codes) -> NDArray[np.float32]:
     """The variance of each class's probability across the trees, summed over classes."""
     squares = sum(np.square(tree.probabilities(codes)).sum(axis=0) for tree in forest.trees())
     return np.asarray(squares / len(forest) - np.square(forest.probabilities(codes)).sum(axis=0))
+
+
+def most_doubtful(
+    doubts: NDArray[np.float32], n: int, lot: np.random.Generator
+) -> NDArray[np.int64]:
+    """The positions of the `n` highest doubts, highest first."""
+    # Votes tie often, and files are often sorted by class, so ties are broken by lot.
+    best = lot.permutation(np.flatnonzero(doubts >= np.partition(doubts, -n)[-n]))
+    return best[np.argsort(-doubts[best], kind="stable")[:n]]
 
 
 class UncertaintySampling:
@@ -60,7 +82,4 @@ class UncertaintySampling:
             [chunk for batch in self._pool.batches() for chunk in encoder.map(score, batch)]
         )
         doubts[labels.settled] = -np.inf
-        # Votes tie often, and files are often sorted by class, so ties are broken by lot.
-        best = np.flatnonzero(doubts >= np.partition(doubts, -n)[-n])
-        best = np.random.default_rng([self._seed, len(labels)]).permutation(best)
-        return best[np.argsort(-doubts[best], kind="stable")[:n]]
+        return most_doubtful(doubts, n, np.random.default_rng([self._seed, len(labels)]))

@@ -1,0 +1,98 @@
+"""`flowsift study`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from flowsift import studies
+from flowsift.cli import console, options
+from flowsift.cli.tables import show_table
+
+if TYPE_CHECKING:
+    from flowsift.report.findings import Findings, Table
+
+
+def study(
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help=f"One of: {', '.join(studies.STUDIES)}.")
+    ],
+    files: options.Files,
+    label: Annotated[
+        str | None,
+        typer.Option(metavar="COL", help="The column of classes. A known dataset needs none."),
+    ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Fewer rows and runs, to finish in about a minute.")
+    ] = False,
+    seeds: Annotated[int | None, typer.Option(min=1, metavar="N", help="Runs to average.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="FOLDER", help="Write every table and plot here."),
+    ] = None,
+    strategies: Annotated[
+        list[str] | None,
+        typer.Option("--strategy", metavar="NAME", help="claire: compare only these. Repeatable."),
+    ] = None,
+    shares: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="claire: only these pools: natural, V1, V2 or V3."),
+    ] = None,
+    benign: options.Benign = None,
+    targets: Annotated[
+        list[float] | None,
+        typer.Option("--target", metavar="X", help="uncertainty: an accuracy to stop at."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Run a published method, as published and leak-free."""
+    given = {"strategies": strategies, "shares": shares, "benign": benign, "targets": targets}
+    if output:  # now, so that a folder that cannot be made costs no waiting
+        output.mkdir(parents=True, exist_ok=True)
+    chosen = {option: value for option, value in given.items() if value}
+    findings = studies.run(name, files, label, quick=quick, seeds=seeds, **chosen)
+
+    # The figures come first, so that a full disk does not lose them.
+    if as_json:
+        console.show_json(findings.as_json())
+    else:
+        _show(findings)
+    if output:
+        for file in findings.files(output):
+            options.refuse_overwriting(file, files)
+        findings.save(output)
+        console.note(f"Wrote {len(findings.files(output))} files to {output}.")
+    elif not as_json:
+        console.note("For the plots and the full tables, add -o FOLDER.")
+
+
+def _show(findings: "Findings") -> None:
+    console.say(findings.title, style="bold")
+    console.stdout.print(findings.data)
+    if findings.settings["quick"]:
+        console.say("A quick run: expect the figures to move in a full one.")
+    _show_table(findings.side_by_side())
+    for note in findings.notes:
+        console.stdout.print(f"\n{note}")
+    for table in findings.tables.values():
+        if table.shown:
+            _show_table(table)
+
+
+def _show_table(table: "Table") -> None:
+    rows = table.rows
+    console.stdout.print(f"\n{table.title}", style="bold")
+    text = [at for at, dtype in enumerate(rows.dtypes) if not dtype.is_numeric()]
+    show_table(
+        rows.columns,
+        ([_cell(value, table.decimals) for value in row] for row in rows.rows()),
+        text=text,
+    )
+    if table.caption:
+        console.stdout.print(table.caption, style="dim")
+
+
+def _cell(value: Any, decimals: int) -> str:
+    if isinstance(value, float):
+        return f"{value:.{decimals}f}"
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)
