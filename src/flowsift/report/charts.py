@@ -148,7 +148,8 @@ class Plot:
         rows, (width, height) = -(-len(self.panels) // columns), self.panel_size
         with matplotlib.rc_context(_STYLE):
             size = (max(width * columns, 6.4), height * rows + 0.7)
-            figure, legend = Figure(figsize=size, layout="constrained"), {}
+            figure = Figure(figsize=size, layout="constrained")
+            legend: dict[str, Any] = {}
             for place, panel in enumerate(self.panels, 1):
                 if panel is None:
                     continue
@@ -158,7 +159,7 @@ class Plot:
                 legend |= dict(zip(names, handles, strict=True))
             figure.suptitle(self.title, fontweight="bold", wrap=True)
             if legend:
-                where: Any = {"loc": "outside lower center", "ncols": int(size[0] // 1.9)}
+                where: Any = {"loc": "outside lower center", "ncols": int(size[0] // 1.8)}
                 figure.legend(legend.values(), legend, frameon=False, **where)
             figure.savefig(path, format="png", dpi=130)
 

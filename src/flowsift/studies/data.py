@@ -103,7 +103,7 @@ def _opened(source: Source) -> tuple[str, Iterator[pl.DataFrame]]:
     if isinstance(source, list | tuple):
         more = f" and {len(source) - 1:,} more" if source[1:] else ""
         return "".join(map(str, source[:1])) + more, read_batches(source)
-    return "The table", iter([as_frame(source)])  # type: ignore[arg-type]
+    return "The table", iter([as_frame(source)])
 
 
 class _Spelling:
@@ -144,6 +144,7 @@ class _Held:
                 pl.col("place") <= rows
             )
         kept = tags.with_columns(place=rank.over("class")).select(stays).to_series()
-        self._flows = [pl.concat(self._flows, how="diagonal_relaxed").filter(kept).rechunk()]
+        self._flows = [pl.concat(self._flows, how="diagonal_relaxed").filter(kept)]
+        self._flows = [self._flows[0].rechunk()]  # a second step, once the old rows are freed
         self._tags = [tags.filter(kept)]
         return self._flows[0], self._tags[0]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flowsift.learning.labels import Labels
-from flowsift.learning.model import learn_forest
+from flowsift.learning.model import examples_of, learn_forest
 from flowsift.learning.strategies.random import RandomSampling
 from flowsift.pool import Pool
 
@@ -76,7 +76,7 @@ class UncertaintySampling:
     def pick(self, labels: Labels, n: int, budget: int | None) -> NDArray[np.int64]:
         if len(labels.names) < 2:
             return RandomSampling(self._pool, self._seed).pick(labels, n, budget)
-        score = partial(self._doubt, learn_forest(self._pool, labels, self._seed))
+        score = partial(self._doubt, learn_forest(examples_of(self._pool, labels), self._seed))
         encoder = self._pool.summary.encoder
         doubts = np.concatenate(
             [chunk for batch in self._pool.batches() for chunk in encoder.map(score, batch)]

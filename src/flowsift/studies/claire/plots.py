@@ -30,6 +30,9 @@ def _curves(results: Results, metric: str) -> Plot:
     looks = {**dict(zip(names, inks, strict=False)), "random": (GREY, ".--")}
     panels = []
     for source in reversed(_TITLES):  # the published row is last, since it has no natural pool
+        peers = (figures["protocol"] == PUBLISHED) == (source == PUBLISHED)
+        alike = figures[metric].filter(peers).to_numpy()  # both protocols share a scale
+        limits = alike.min(initial=1) - 0.03, alike.max(initial=0) + 0.03
         for shares in pools:
             cases = figures.filter(protocol=source, shares=shares)
             lines = {
@@ -37,9 +40,7 @@ def _curves(results: Results, metric: str) -> Plot:
                 for (name,), case in cases.group_by("strategy", maintain_order=True)
             }
             title = f"{shares}: {_TITLES[source]}"
-            panels.append(
-                Lines(title, "Labels", METRICS[metric], lines, (0, 1.04)) if lines else None
-            )
+            panels.append(Lines(title, "Labels", METRICS[metric], lines, limits) if lines else None)
     while panels[-1] is None:
         panels.pop()
     if len(pools) == 1:

@@ -109,7 +109,7 @@ def _exploration(data: Data, classes: pl.Series, trials: Trials) -> dict[str, Pl
         columns = [prepared.features.index(name) for name in samples]
         matrix = prepared.matrix(np.arange(len(classes)))[:, columns]
         panels = (
-            Grid("Pearson correlation", list(samples), np.corrcoef(matrix, rowvar=False)),
+            Grid("Pearson correlation", list(samples), np.asarray(np.corrcoef(matrix.T))),
             Boxes("Range, quartiles and median", "Value (logarithmic beyond 1)", samples),
         )
         found["columns"] = Plot("The most important numeric columns", panels, 2, (6, 5.4))
