@@ -94,6 +94,14 @@ def test_the_search_finds_what_scoring_every_row_finds(classes, levels):
     assert not len(committee.most_uncertain(blocks, 5, np.arange(6001)))
 
 
+@pytest.mark.parametrize("labelled", range(28, 40, 2))
+def test_rows_that_every_tree_agrees_on_can_still_be_picked(labelled):
+    truth = np.arange(60) % 3
+    points = truth[:, None] + np.linspace(0, 0.1, 60)[:, None]
+    committee = Committee(points[:labelled], truth[:labelled])
+    assert sorted(committee.most_uncertain(Blocks.of(points, truth), 60)) == list(range(60))
+
+
 def test_a_skipped_seed_is_replaced_and_a_volunteered_one_is_not_asked(traffic):
     flows, truth = traffic
     order = start(flows)[0].ask(13).tolist()

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from flowsift.clustering.distance import as_points
 from flowsift.clustering.euclidean import Matrix, Rows
 from flowsift.clustering.farthest_first import traversal
 from flowsift.clustering.refinement import Refinement, refine
@@ -23,7 +24,7 @@ from flowsift.pool import Pool
 from flowsift.progress import stage
 
 Space = Literal["minmax", "flowsift"]
-SEED_SIZE = 50
+SEED_SIZE = 30  # measured: see docs/methods/claire.md
 
 
 @dataclass
@@ -151,6 +152,7 @@ def pool_points(pool: Pool, space: Space = "minmax") -> Matrix:
         if space == "minmax":
             scaler.transform(batch, rows)
         else:
-            np.multiply(encoder.encode(batch).T, np.float32(1 / 256), out=rows)
+            codes = np.concatenate(encoder.map(as_points, batch))
+            np.multiply(codes[:, :width], np.float32(1 / 256), out=rows)
         start += len(batch)
     return points

@@ -162,7 +162,7 @@ def _search(
                 entropy = 0.0
                 for each in range(classes):
                     share = (votes[each, row] + common[each]) / all_votes
-                    if share:
+                    if 0 < share < 1:  # rounded votes can put a share just above 1
                         entropy -= share * np.log(share)
                 found[block * BLOCK + row] = entropy
                 if entropy > best[0]:
