@@ -52,18 +52,24 @@ def study(
     chosen = {option: value for option, value in given.items() if value}
     findings = studies.run(name, files, label, quick=quick, seeds=seeds, **chosen)
 
-    # The figures come first, so that a full disk does not lose them.
-    if as_json:
-        console.show_json(findings.as_json())
-    else:
-        _show(findings)
-    if output:
-        for file in findings.files(output):
-            options.refuse_overwriting(file, files)
-        findings.save(output)
-        console.note(f"Wrote {len(findings.files(output))} files to {output}.")
-    elif not as_json:
+    # A long run must lose neither its figures to a full disk, nor its files to a closed pipe.
+    try:
+        if as_json:
+            console.show_json(findings.as_json())
+        else:
+            _show(findings)
+    finally:
+        if output:
+            _save(findings, output, files)
+    if not output and not as_json:
         console.note("For the plots and the full tables, add -o FOLDER.")
+
+
+def _save(findings: "Findings", folder: Path, inputs: list[str]) -> None:
+    for file in findings.files(folder):
+        options.refuse_overwriting(file, inputs)
+    findings.save(folder)
+    console.note(f"Wrote {len(findings.files(folder))} files to {folder}.")
 
 
 def _show(findings: "Findings") -> None:

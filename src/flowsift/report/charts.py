@@ -124,7 +124,9 @@ class Boxes:
             axes.plot(middle, place, "|", color=RED, ms=14, mew=2)
         axes.set_yticks(range(len(quartiles)), _short(list(self.samples)))
         axes.set_xscale("symlog")
-        axes.xaxis.set_major_formatter(lambda value, _: f"{value:.3g}".replace("e+0", "e"))
+        axes.xaxis.set_major_formatter(
+            lambda value, _: f"{value:.3g}".replace("e+0", "e").replace("+", "")
+        )
         axes.grid(axis="x")
         least, most = np.min(quartiles), np.max(quartiles)
         axes.set_xlim(min(0, 2 * least) - 0.2, max(1, 2 * most))
