@@ -1,5 +1,6 @@
 """Words that every floor shares: column roles, and how names are compared."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
@@ -24,7 +25,7 @@ def name_key(name: str) -> str:
     >>> name_key(" DDoS  Flood") == name_key("ddos flood ")
     True
     """
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold()
 
 
 def benign_flags(classes: Sequence[str], declared: Iterable[str] = ()) -> list[bool]:

@@ -1,1 +1,1 @@
-"""Distances between encoded flows, and the landmarks that stand for a pool."""
+"""Distances between flows, and the ways to choose a few that stand for many."""

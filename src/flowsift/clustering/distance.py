@@ -79,12 +79,12 @@ def distances(first: Points, second: Points) -> NDArray[np.float32]:
 
 
 @kernel
-def nearest_distance(points: Points, others: Points) -> NDArray[np.float32]:
-    """How far each of `points` lies from the closest of `others`."""
-    nearest = np.empty(len(points), np.float32)
+def nearest(points: Points, others: Points) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+    """For each of `points`, which of `others` is closest, and how far off it lies."""
+    which, gaps = np.empty(len(points), np.int64), np.empty(len(points), np.float32)
     for row in range(len(points)):
-        least = 1 << 40
+        least = 1 << 62  # the distance in the high bits, and the row that has it in the low ones
         for other in range(len(others)):
-            least = min(least, distance(points, row, others, other))
-        nearest[row] = least
-    return nearest
+            least = min(least, distance(points, row, others, other) << 32 | other)
+        which[row], gaps[row] = least & 0xFFFFFFFF, least >> 32
+    return which, gaps

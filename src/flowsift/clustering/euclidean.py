@@ -2,21 +2,15 @@
 
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from flowsift.compiled import CORES, kernel, on_all_cores
+from flowsift.compiled import CORES, kernel, on_all_cores, summing_kernel
 from flowsift.errors import InputError
 
 Matrix = NDArray[np.float32]  # [row, column], C order, finite
 Rows = NDArray[np.int64]
 Floats = NDArray[np.float64]
-
-# For kernels whose sums must be reordered to use vector instructions. NaN keeps its meaning.
-summing: Any = numba.njit(
-    cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}
-)
 
 
 def as_matrix(points: ArrayLike) -> Matrix:
@@ -39,7 +33,7 @@ def shares_of(rows: NDArray[Any]) -> list[NDArray[Any]]:
     return np.array_split(rows, max(1, min(CORES, len(rows))))
 
 
-@summing  # type: ignore[untyped-decorator]
+@summing_kernel
 def distance(points: Matrix, row: int, others: Matrix, other: int) -> float:
     """Never zero for rows that differ, however small or large their values."""
     total = np.float32(0)

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike
 
-from flowsift.clustering.euclidean import Floats, Matrix, Rows, as_matrix, summing
+from flowsift.clustering.euclidean import Floats, Matrix, Rows, as_matrix
 from flowsift.errors import InputError
 
 
@@ -35,7 +35,7 @@ def traversal(points: Matrix, seed: int, *, leading: int | None = None) -> Itera
         row = int(nearest[: leading if taken < leading else None].argmax())
 
 
-@summing  # type: ignore[untyped-decorator]
+@summing_kernel
 def _draw_nearer(points: Matrix, picked: int, nearest: Floats) -> None:
     for row in range(len(points)):
         total = 0.0

@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.clustering.distance import Points, distance
+from flowsift.clustering.distance import Points, as_points, distance
 from flowsift.compiled import kernel
 
 
@@ -13,6 +13,12 @@ class Landmarks(NamedTuple):
     ids: NDArray[np.int64]
     points: Points
     weights: NDArray[np.float64]  # how many of the pool's rows each one stands for
+
+    @classmethod
+    def of(cls, codes: NDArray[np.uint8]) -> Self:
+        """Every row of the encoder's bytes, standing for itself alone."""
+        rows = codes.shape[1]
+        return cls(np.arange(rows), as_points(codes), np.ones(rows))
 
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:

@@ -6,11 +6,11 @@ from functools import cache
 import numpy as np
 
 # Loads the BLAS that kernels call, so that it can be limited.
-import scipy.linalg  # type: ignore[import-untyped]  # noqa: F401
-from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
+import scipy.linalg  # noqa: F401
+from threadpoolctl import ThreadpoolController
 
-from flowsift.clustering.euclidean import Floats, Matrix, Rows, distance, summing
-from flowsift.compiled import CORES, kernel, on_all_cores
+from flowsift.clustering.euclidean import Floats, Matrix, Rows, distance
+from flowsift.compiled import CORES, kernel, on_all_cores, summing_kernel
 
 TILE = 96
 ROUNDING = 2e-3  # how far single-precision products can move a sum of distances, relatively
@@ -107,7 +107,7 @@ def _centred(points: Matrix, members: Rows, counts: Floats) -> tuple[Matrix, flo
     return centred, variance / width
 
 
-@summing  # type: ignore[untyped-decorator]
+@summing_kernel
 def _rough_sums(centred: Matrix, counts: Matrix) -> Matrix:
     size = len(centred)
     norms, sums = np.zeros(size, np.float32), np.zeros(size, np.float32)

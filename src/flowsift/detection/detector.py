@@ -15,10 +15,12 @@ from flowsift.errors import InputError
 from flowsift.features import Encoder, Flows, as_frame
 from flowsift.features.encoder import Codes
 from flowsift.forest import Forest
+from flowsift.forest.vote import likeliest
 from flowsift.schema import benign_flags
 from flowsift.storage import Section, load_sections, save_sections
 
 KIND, VERSION = "flowsift model", 1
+SCORE_DIGITS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,7 +50,7 @@ class Detector:
     def predict(self, flows: Flows) -> NDArray[Any]:
         """The likeliest known class of each flow."""
         chunks = self.encoder.map(
-            lambda codes: self.forest.probabilities(codes).argmax(axis=0), as_frame(flows)
+            lambda codes: likeliest(self.forest.probabilities(codes)), as_frame(flows)
         )
         return self.classes[np.concatenate(chunks)]
 
@@ -63,15 +65,15 @@ class Detector:
 
     def _verdicts(self, codes: Codes) -> pl.DataFrame:
         shares = self.forest.probabilities(codes)
-        strangeness = self.novelty.strangeness(codes)
-        # Both halves of the score pass one half just where they begin to raise an alert.
-        score = np.maximum(shares[~self.benign].sum(axis=0), strangeness / (1 + strangeness))
+        attack = sum(shares[~self.benign], np.zeros(codes.shape[1])).round(SCORE_DIGITS)
+        strange = self.novelty.strangeness(codes).round(SCORE_DIGITS)
+        score = np.maximum(attack, strange)
         return pl.DataFrame(
             {
-                "label": pl.Series(self.classes.tolist()).gather(shares.argmax(axis=0)),
-                "score": score.astype(np.float64),
+                "label": pl.Series(self.classes.tolist()).gather(likeliest(shares)),
+                "score": score,
                 "alert": score > self.alert_above,
-                "unknown": strangeness > 1,
+                "unknown": strange > 0.5,
             }
         )
 
@@ -106,7 +108,7 @@ def load(path: str | PathLike[str]) -> Detector:
             Forest.from_section(
                 sections["forest.0"], width=encoder.width, class_count=len(classes)
             ),
-            Novelty.from_section(sections["novelty"], width=encoder.width),
+            Novelty.from_section(sections["novelty"], encoder),
             float(sections["thresholds"].settings["alert_above"]),
         )
     except (LookupError, TypeError, ValueError) as error:

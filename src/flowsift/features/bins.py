@@ -11,8 +11,6 @@ from flowsift.compiled import inlined, kernel
 
 MISSING, FAR_BELOW, LOWEST, HIGHEST, FAR_ABOVE = 0, 1, 2, 254, 255
 FAR = 3  # widths of the pool's range, beyond its end
-LOG_SHARE = 0.5
-UNIT_QUANTILE = None
 _CELL_SHIFT = 17
 _CELLS = 1 << (32 - _CELL_SHIFT)
 
@@ -23,26 +21,25 @@ def bin_edges(sample: NDArray[np.float64], lowest: float, highest: float) -> NDA
     values = np.unique(values[np.isfinite(values)].clip(-1e300, 1e300))
     if len(values) == 0:
         values = np.zeros(1)
-    reach = FAR * (values[-1] - values[0]) or max(1.0, abs(values[0]))
+    reach = FAR * ((values[-1] - values[0]) or max(1.0, abs(values[0])))
     edges = np.full(256, np.nan)
     edges[MISSING] = -np.inf
     edges[FAR_BELOW] = values[0] - reach if lowest > -np.inf else -np.inf
-    edges[LOWEST:HIGHEST] = _inner_edges(values) if len(values) > 1 else values[0] + reach / 2
+    edges[LOWEST:HIGHEST] = _inner_edges(values) if len(values) > 1 else values[0] + reach / 6
     edges[HIGHEST] = values[-1] + reach if highest < np.inf else np.nan
     return edges
 
 
 def _inner_edges(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    unit = 1.0 if UNIT_QUANTILE is None else np.quantile(np.abs(values[values != 0]), UNIT_QUANTILE)
-    logs = np.sign(values) * np.log1p(np.abs(values) / unit)
+    logs = np.sign(values) * np.log1p(np.abs(values))
     places = np.linspace(0, 1, len(values))
     if logs[-1] > logs[0]:
-        places += LOG_SHARE * ((logs - logs[0]) / (logs[-1] - logs[0]) - places)
+        places = (places + (logs - logs[0]) / (logs[-1] - logs[0])) / 2
     steps = HIGHEST - LOWEST
+    # Edges lie between the values seen, so rounding a value's last digit keeps it in its bin.
     between = np.interp((np.arange(steps) + 0.5) / steps, places, np.arange(len(values)))
     below = between.astype(int).clip(max=len(values) - 2)
     edges = values[below] + (between - below) * (values[below + 1] - values[below])
-    # A value on an edge could change bins when a spreadsheet rounds its last digit.
     return np.maximum.accumulate(edges)
 
 

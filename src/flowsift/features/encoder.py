@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flowsift.compiled import CORES, on_all_cores
+from flowsift.compiled import on_all_cores
 from flowsift.errors import InputError
 from flowsift.features import bins
 from flowsift.features.frames import as_categories, as_numbers, find_column
@@ -23,7 +23,7 @@ MOST_LEVELS = 16
 MOST_PORTS = 8
 PRESENT = 127  # two different categories lie as far apart as the two ends of a number
 CHUNK_ROWS = 32_768  # few enough for the bytes to stay in cache until the model reads them
-SMALLEST_CHUNK = 2_048
+SMALLEST_CHUNK = 4_096
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,18 @@ class Encoder:
     def encode(self, flows: pl.DataFrame) -> Codes:
         return np.concatenate(self.map(lambda codes: codes, flows), axis=1)
 
+    def magnitudes(self, codes: Codes) -> NDArray[np.float64]:
+        """Roughly the values that `codes` came from: for a number, the lower edge of its bin."""
+        values, numbers = codes.astype(np.float64), len(self.numeric)
+        edge = codes[:numbers].clip(bins.LOWEST + 1, bins.HIGHEST) - 1
+        values[:numbers] = np.take_along_axis(self.edges, edge, axis=1)
+        return values
+
     def map(self, work: Callable[[Codes], Result], flows: pl.DataFrame) -> list[Result]:
         """Encode `flows` in chunks on all cores, and hand each chunk to `work`, in order."""
         cells = self._match(flows)
-        chunks = CORES * -(-len(flows) // (CORES * CHUNK_ROWS))
-        size = max(SMALLEST_CHUNK, -(-len(flows) // max(1, chunks)))
+        # Not cut by the number of cores, or a pool's landmarks would differ between machines.
+        size = min(max(SMALLEST_CHUNK, -(-len(flows) // 8)), CHUNK_ROWS)
 
         def encode_and_work(start: int) -> Result:
             rows = min(size, len(flows) - start)

@@ -5,7 +5,7 @@ recorded dataset very well and that of tomorrow's traffic not at all.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import polars as pl
@@ -33,10 +33,6 @@ _DESTINATION = r"(d|dst|dest|destination|resp|server|target|remote)"
 _END = f"({_SOURCE}|{_DESTINATION})"
 SOURCE_PORT = re.compile(rf"(\w+_)?{_SOURCE}_?(transport_)?port(_\w+)?|id_orig_p|sp|spt|port_src")
 PORT = re.compile(rf"(\w+_)?{_DESTINATION}_?(transport_)?port|id_resp_p|dp|dpt|dsport|port(_dst)?")
-SOURCE_ADDRESS = re.compile(rf"(\w+_)?{_SOURCE}_?(ip|addr|address|host)(_\w+)?|id_orig_h|sa|src")
-DESTINATION_ADDRESS = re.compile(
-    rf"(\w+_)?{_DESTINATION}_?(ip|addr|address|host)(_\w+)?|id_resp_h|da|dst"
-)
 PROTOCOL = re.compile(r"(ip_|l4_)?proto(col)?(_type)?|pr")
 NAMED = {
     Role.LABEL: re.compile(
@@ -112,6 +108,18 @@ def assign_roles(
         left_out = "".join(f" {c.name!r} is {c.reason}." for c in columns.values())
         raise InputError(f"No column describes the traffic, so nothing can be learnt.{left_out}")
     return tuple(columns.values())
+
+
+def conversation_key(columns: Iterable[Column]) -> list[str]:
+    """The columns on which one conversation's flows agree, or none if there are no addresses."""
+    addresses, service = [], []
+    for column in columns:
+        spelling = words(column.name)
+        if column.role == Role.ADDRESS:
+            addresses.append(column.name)
+        elif column.role == Role.PORT and PORT.fullmatch(spelling) or PROTOCOL.fullmatch(spelling):
+            service.append(column.name)
+    return addresses + service if len(addresses) > 1 else []
 
 
 def _with_role(name: str, role: Role) -> Column:

@@ -1,6 +1,6 @@
 """Decision forests over bytes: their arrays, growing them, and running them."""
 
-from flowsift.forest.grow import grow_forest
+from flowsift.forest.grow import Examples, grow_forest
 from flowsift.forest.trees import Forest
 
-__all__ = ["Forest", "grow_forest"]
+__all__ = ["Examples", "Forest", "grow_forest"]

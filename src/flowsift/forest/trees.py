@@ -47,6 +47,9 @@ class Forest:
         arrays = self.starts, self.feature, self.threshold, self.target, self.mixtures
         return count_votes(np.ascontiguousarray(codes), *arrays)
 
+    def cuts_by_feature(self, width: int) -> NDArray[np.int64]:
+        return np.bincount(self.feature[self.feature != LEAF], minlength=width)
+
     def trees(self) -> Iterator[Self]:
         """Each tree as a forest of one."""
         for start, stop in pairwise(self.starts):
@@ -55,19 +58,16 @@ class Forest:
 
     @classmethod
     def joined(cls, forests: Sequence[Self]) -> Self:
-        targets, mixtures_before = [], 0
-        for forest in forests:
-            impure = (forest.feature == LEAF) & (forest.target >= forest.class_count)
-            targets.append(forest.target + impure * np.uint32(mixtures_before))
-            mixtures_before += len(forest.mixtures)
-        sizes = np.concatenate([[0], *(np.diff(forest.starts) for forest in forests)])
-        return cls(
-            np.cumsum(sizes),
-            np.concatenate([forest.feature for forest in forests]),
-            np.concatenate([forest.threshold for forest in forests]),
-            np.concatenate(targets),
-            np.concatenate([forest.mixtures for forest in forests]),
+        """One forest of all their trees."""
+        feature, threshold, target, mixtures = (
+            np.concatenate([getattr(forest, name) for forest in forests])
+            for name in ("feature", "threshold", "target", "mixtures")
         )
+        nodes = [len(forest.feature) for forest in forests]
+        earlier = np.cumsum([0, *(len(forest.mixtures) for forest in forests[:-1])], dtype=np.uint32)
+        target += earlier.repeat(nodes) * ((feature == LEAF) & (target >= mixtures.shape[1]))
+        sizes = [[0], *(forest.starts[1:] - forest.starts[:-1] for forest in forests)]
+        return cls(np.concatenate(sizes).cumsum(), feature, threshold, target, mixtures)
 
     @classmethod
     def from_sklearn(cls, model: Any) -> Self:

@@ -53,6 +53,17 @@ def count_votes(
     return shares
 
 
+@kernel
+def likeliest(shares: NDArray[np.float32]) -> NDArray[np.uint32]:
+    """`shares.argmax(axis=0)`, without the transposed copy that NumPy makes for it."""
+    best, most = np.zeros(shares.shape[1], np.uint32), shares[0].copy()
+    for each in range(1, len(shares)):
+        for row in range(len(best)):
+            best[row] = each if shares[each, row] > most[row] else best[row]
+            most[row] = max(most[row], shares[each, row])
+    return best
+
+
 Tree = tuple[NDArray[np.uint16], NDArray[np.uint8], NDArray[np.uint32]]
 
 

@@ -6,17 +6,16 @@ from numbers import Integral
 import numpy as np
 import polars as pl
 
-from flowsift.datasets import recognise
 from flowsift.detection import Detector
 from flowsift.errors import InputError
-from flowsift.features import Column, Flows
+from flowsift.features import Flows
 from flowsift.features.frames import as_series
 from flowsift.learning.answers import distinct_answers, flow_ids
 from flowsift.learning.events import Ids, no_ids
 from flowsift.learning.labels import Labels, class_names
 from flowsift.learning.log import LabelLog
 from flowsift.learning.strategies import Strategy, StrategyFactory, build_strategy
-from flowsift.learning.training import train_detector
+from flowsift.learning.training import benign_names, train_detector
 from flowsift.pool import Pool
 
 
@@ -126,13 +125,6 @@ class Learner:
         if len(again := np.intersect1d(ids, labels.settled)):
             raise InputError(f"{culprit} picked flow {again[0]}, which is in `labels.settled`.")
         return ids
-
-
-def benign_names(declared: str | Iterable[str], columns: Iterable[Column]) -> tuple[str, ...]:
-    """The declared harmless classes, and those of the dataset that has these columns."""
-    names = [declared] if isinstance(declared, str | int) else declared
-    dataset = recognise(column.name for column in columns)
-    return (*class_names(names).drop_nulls(), *(dataset.benign if dataset else ()))
 
 
 def _whole_number(value: object, title: str, *, least: int) -> int:

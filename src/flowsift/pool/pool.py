@@ -12,6 +12,7 @@ from flowsift.clustering.landmarks import Landmarks
 from flowsift.errors import InputError
 from flowsift.features import Column, Encoder, Flows, Profile, as_frame, assign_roles
 from flowsift.features.encoder import Codes
+from flowsift.features.roles import conversation_key
 from flowsift.pool.segments import FrameSegment, Segment
 from flowsift.pool.summary import Summary
 from flowsift.progress import stage
@@ -103,9 +104,15 @@ class Pool:
                 if sum(len(part.ids) for part in held) > MOST_HELD:
                     held = [Landmarks.joined(held).thinned(MOST_HELD // 4, self.seed)]
                 advance(len(batch))
-        return Summary(profile, Landmarks.joined(held).thinned(LANDMARKS, self.seed))
+        landmarks = Landmarks.joined(held).thinned(LANDMARKS, self.seed)
+        return Summary(profile, landmarks, self._conversations(landmarks.ids))
+
+    def _conversations(self, ids: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Number these flows by conversation. Without addresses, each is its own."""
+        if not (key := conversation_key(self.columns)):
+            return np.arange(len(ids))
+        together = pl.struct(pl.all().cast(pl.String)).rank("dense") - 1
+        return self.take(ids)[key].select(together).to_series().to_numpy().astype(np.int64)
 
     def _thin(self, codes: Codes) -> Landmarks:
-        rows = codes.shape[1]
-        every = Landmarks(np.arange(rows), as_points(codes), np.ones(rows))
-        return every.thinned(LANDMARKS, self.seed)
+        return Landmarks.of(codes).thinned(LANDMARKS, self.seed)

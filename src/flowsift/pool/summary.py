@@ -5,6 +5,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from flowsift.clustering.landmarks import Landmarks
 from flowsift.features import Encoder, Profile
 from flowsift.storage import Section, load_sections, save_sections
@@ -16,19 +19,25 @@ KIND, VERSION = "flowsift pool summary", 1
 class Summary:
     profile: Profile
     landmarks: Landmarks
+    conversations: NDArray[np.int64]  # a number for each landmark; equal in one conversation
 
     @cached_property
     def encoder(self) -> Encoder:
         return Encoder.of(self.profile)
 
     def save(self, path: Path) -> None:
-        landmarks = Section({}, self.landmarks._asdict())
-        sections = {"profile": self.profile.to_section(), "landmarks": landmarks}
+        sections = {
+            "profile": self.profile.to_section(),
+            "landmarks": Section({}, self.landmarks._asdict()),
+            "conversations": Section({}, {"numbers": self.conversations}),
+        }
         save_sections(path, KIND, VERSION, sections)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         sections = load_sections(path, KIND, VERSION)
         return cls(
-            Profile.from_section(sections["profile"]), Landmarks(**sections["landmarks"].arrays)
+            Profile.from_section(sections["profile"]),
+            Landmarks(**sections["landmarks"].arrays),
+            sections["conversations"].arrays["numbers"],
         )

@@ -7,8 +7,8 @@ from pathlib import Path
 from flowsift.errors import InputError
 from flowsift.learning import Learner
 from flowsift.learning.labels import Labels
-from flowsift.learning.learner import benign_names
 from flowsift.learning.log import LabelLog
+from flowsift.learning.training import benign_names
 from flowsift.pool import ParquetSegment, Pool, Summary
 from flowsift.workspace.manifest import LABELS, MANIFEST, SUMMARY, Manifest, part_path
 from flowsift.workspace.store import SqliteStore

@@ -1,40 +1,86 @@
-"""flowsift's own strategy."""
+"""flowsift's own strategy: cover what the forest doubts, and hunt for what it has never seen."""
+
+from functools import cached_property
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from flowsift.clustering.distance import as_points, distances
+from flowsift.clustering.distance import as_points, nearest
+from flowsift.clustering.terrain import Terrain
+from flowsift.forest import grow_forest
 from flowsift.learning.labels import Labels
-from flowsift.learning.model import learn_forest
-from flowsift.learning.strategies.random import RandomSampling
-from flowsift.learning.strategies.uncertainty import margin
+from flowsift.learning.model import examples_of, learn_forest
+from flowsift.learning.strategies.sift_round import Round
 from flowsift.pool import Pool
+
+FIRST_LOOK = 10  # labels spent on the pool's main groups before any hunting
+SETTLING_IN = 40  # labels before hunting takes a share from a pool that shows attacks
+P=dict(wp=.6,cb=.5,cl=.25,x=.4,xa=.25,self=.7,hx=.9,x0=40)
 
 
 class Sift:
-    """Uncertainty herding over the pool's landmarks."""
+    """Works on the pool's landmarks, so a round costs the same at any pool size.
+
+    Only when every landmark has been asked about does it go back to the pool itself.
+    """
 
     def __init__(self, pool: Pool, seed: int) -> None:
         self._pool, self._seed = pool, seed
 
     def pick(self, labels: Labels, n: int, budget: int | None) -> NDArray[np.int64]:
-        ids, points, weights = self._pool.summary.landmarks
-        free = ~np.isin(ids, labels.settled)
-        if free.sum() < n:
-            return RandomSampling(self._pool, self._seed).pick(labels, n, budget)
-        apart = distances(points, points)
-        width = max(1.0, float(np.median(apart[::7, ::7])) / 2)
-        alike, worth = np.exp(-apart / width), np.sqrt(weights).astype(np.float32)
-        covered = np.zeros(len(ids), np.float32)
-        if len(labels):
-            told = as_points(self._pool.codes(labels.ids))
-            covered = np.exp(-distances(points, told).min(axis=1) / width)
+        summary = self._pool.summary
+        ids, _, flows = summary.landmarks
+        worth, doubt, surprise = flows ** P['wp'], np.ones(len(ids)), np.ones(len(ids))
+        hunting = 0.0
         if len(labels.names) > 1:
-            forest = learn_forest(self._pool, labels, self._seed)
-            worth *= margin(forest, self._pool.codes(ids)) ** 2
+            ex = examples_of(self._pool, labels)
+            forest = learn_forest(ex, self._seed) if P.get('sel') else grow_forest(ex, seed=self._seed + P.get('rs', 0) * len(labels), trees=100, tries=max(1,round(P.get('tr',1)*len(ex.codes)**.5)))
+            shares = forest.probabilities(self._codes)
+            second, first = np.sort(shares, axis=0)[-2:]
+            doubt, surprise = 1 - (first - second), 1.05 - first
+            # Each class counts alike in the end, so small and little-labelled ones get more.
+            need = (shares @ worth + 1e-9) ** -P['cb'] * np.bincount(labels.classes) ** -P['cl']
+            worth = worth * (need @ shares) * (doubt + 1e-4)
+            if len(labels) >= P['x0']:  # the surer the forest, the more it pays to look afar
+                hunting = P['x'] * np.exp(-np.average(1 - first, weights=flows**0.5) / P['xa'])
+        if len(labels) >= FIRST_LOOK and (labels.benign.all() or len(labels.names) == 1):
+            hunting, surprise = P['hx'], np.ones(len(ids))
+
+        # Early picks should be typical of a doubtful region; later ones doubtful themselves.
+        appeal = (doubt + 0.01) ** (P['self'] * min(1, len(labels) / 300))
+        this = Round(self._terrain, flows, summary.conversations, worth, appeal, surprise)
+        this.recall(self._landmarks_of(labels.settled), labels.classes)
         picks = []
-        for _ in range(n):
-            best = np.where(free, np.maximum(alike - covered, 0) @ worth, -1).argmax()
-            covered, free[best] = np.maximum(covered, alike[best]), False
-            picks.append(best)
-        return ids[picks]
+        for turn in range(len(labels.settled), len(labels.settled) + min(n, this.open_count)):
+            # Counted from the first label, so that the shares hold for batches of any size.
+            hunts = int((turn + 1) * hunting)
+            picks.append(this.hunt(hunts) if hunts > int(turn * hunting) else this.cover())
+        chosen = ids[picks]
+        if len(chosen) < n:
+            taken = np.concatenate([labels.settled, chosen])
+            chosen = np.concatenate([chosen, self._leftovers(taken, n - len(chosen))])
+        return chosen
+
+    @cached_property
+    def _codes(self) -> NDArray[np.uint8]:
+        return self._pool.codes(self._pool.summary.landmarks.ids)
+
+    @cached_property
+    def _terrain(self) -> Terrain:
+        summary = self._pool.summary
+        magnitudes = summary.encoder.magnitudes(self._codes)
+        return Terrain.of(self._codes, magnitudes, summary.landmarks.weights)
+
+    def _landmarks_of(self, ids: NDArray[np.int64]) -> NDArray[np.int64]:
+        """The landmark nearest to each flow: itself, unless it was labelled unasked."""
+        return nearest(as_points(self._pool.codes(ids)), self._pool.summary.landmarks.points)[0]
+
+    def _leftovers(self, taken: NDArray[np.int64], n: int) -> NDArray[np.int64]:
+        """Flows at random, twins of earlier ones last."""
+        features = self._pool.summary.encoder.columns
+        contents = pl.concat([batch.select(features).hash_rows() for batch in self._pool.batches()])
+        order = np.random.default_rng(self._seed).permutation(len(self._pool))
+        order = order[~np.isin(order, taken)]
+        first = contents.gather(np.concatenate([taken, order])).is_first_distinct().to_numpy()
+        return order[np.argsort(~first[len(taken) :], kind="stable")[:n]]
