@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from flowsift.clustering.euclidean import Floats, Matrix, Rows, as_matrix
+from flowsift.compiled import summing_kernel
 from flowsift.errors import InputError
 
 
