@@ -35,6 +35,14 @@ def train(
     label: Annotated[
         str | None, typer.Option(metavar="COL", help="The column of FILE that holds the classes.")
     ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="forest (the default), self-training (also learns from unlabelled flows) or "
+            "cluster-experts (a forest for each cluster).",
+        ),
+    ] = None,
     families: options.Families = False,
     benign: options.Benign = None,
     use: options.Use = None,
@@ -44,8 +52,11 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Build a detector from a workspace or labelled files."""
+    from flowsift.learning.training import DEFAULT_MODEL, check_model
     from flowsift.workspace import is_workspace
 
+    model = DEFAULT_MODEL if model is None else model
+    check_model(model)  # before the flows are read, which can take minutes
     roles = options.role_overrides(use, ignore, role)
     if any(is_workspace(Path(source)) for source in sources):
         if sources[1:] or label or families or roles:
@@ -53,7 +64,7 @@ def train(
                 "A workspace trains alone, on its own answers and columns. Leave out other files, "
                 "--label and --families; --use, --ignore and --role belong to `flowsift init`."
             )
-        trained = _from_workspace(Path(sources[0]), output, benign or [], seed)
+        trained = _from_workspace(Path(sources[0]), output, model, benign or [], seed)
     elif label is None:
         raise InputError(
             f"{sources[0]} is not a workspace. Check the path, or, to train on labelled flows, "
@@ -65,7 +76,13 @@ def train(
 
         options.refuse_overwriting(output, sources)
         detector, pool, labelled = fit_files(
-            sources, label, families=families, benign=benign or [], roles=roles, seed=seed or 0
+            sources,
+            label,
+            model=model,
+            families=families,
+            benign=benign or [],
+            roles=roles,
+            seed=seed or 0,
         )
         columns = [*pool.columns, Column(label, Role.LABEL, False, "the classes to learn")]
         trained = _Trained(detector, columns, len(pool), labelled, benign or [])
@@ -73,7 +90,9 @@ def train(
     _show(trained, output, as_json)
 
 
-def _from_workspace(folder: Path, output: Path, benign: list[str], seed: int | None) -> _Trained:
+def _from_workspace(
+    folder: Path, output: Path, model: str, benign: list[str], seed: int | None
+) -> _Trained:
     from flowsift.workspace import Workspace
 
     workspace = Workspace(folder)
@@ -85,7 +104,7 @@ def _from_workspace(folder: Path, output: Path, benign: list[str], seed: int | N
             f"{folder} has no labels to train on. Run `flowsift ask` and `flowsift tell` first."
         )
     declared = [*workspace.declared_benign, *benign]
-    return _Trained(learner.train(), workspace.columns, workspace.size, labelled, declared)
+    return _Trained(learner.train(model), workspace.columns, workspace.size, labelled, declared)
 
 
 def _show(trained: _Trained, output: Path, as_json: bool) -> None:

@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flowsift.detection.novelty import Novelty
+from flowsift.detection.router import Experts
 from flowsift.errors import InputError
 from flowsift.features import Encoder, Flows, as_frame
 from flowsift.features.encoder import Codes
@@ -30,7 +31,7 @@ class Detector:
     classes: NDArray[Any]
     benign: NDArray[np.bool_]  # for each class
     encoder: Encoder
-    forest: Forest
+    forest: Forest | Experts
     novelty: Novelty
     alert_above: float = 0.5
 
@@ -79,15 +80,21 @@ class Detector:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file. An existing one is replaced whole or not at all."""
+        save_sections(Path(path), KIND, VERSION, self._sections())
+
+    def _sections(self) -> dict[str, Section]:
         classes = {"names": self.classes.tolist(), "benign": self.benign.tolist()}
-        sections = {
+        if isinstance(self.forest, Experts):
+            forests = self.forest.to_sections()
+        else:
+            forests = {"forest.0": self.forest.to_section()}
+        return {
             "classes": Section(classes, {}),
             "encoder": self.encoder.to_section(),
-            "forest.0": self.forest.to_section(),
+            **forests,
             "novelty": self.novelty.to_section(),
             "thresholds": Section({"alert_above": self.alert_above}, {}),
         }
-        save_sections(Path(path), KIND, VERSION, sections)
 
 
 def class_array(names: list[str] | list[int]) -> NDArray[Any]:
@@ -101,15 +108,20 @@ def load(path: str | PathLike[str]) -> Detector:
         classes = class_array(sections["classes"].settings["names"])
         benign = np.array(sections["classes"].settings["benign"], bool).reshape(len(classes))
         encoder = Encoder.from_section(sections["encoder"])
-        return Detector(
+        shape = {"width": encoder.width, "class_count": len(classes)}
+        detector = Detector(
             classes,
             benign,
             encoder,
-            Forest.from_section(
-                sections["forest.0"], width=encoder.width, class_count=len(classes)
-            ),
+            Experts.from_sections(sections, **shape)
+            if "router" in sections
+            else Forest.from_section(sections["forest.0"], **shape),
             Novelty.from_section(sections["novelty"], encoder),
             float(sections["thresholds"].settings["alert_above"]),
         )
+        # Verdicts from only a part of a model would be wrong with no sign of it.
+        if unused := sections.keys() - detector._sections().keys():
+            raise ValueError(f"nothing uses its section {min(unused)!r}")
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error}). Restore it, or train again.") from error
+    return detector

@@ -211,12 +211,8 @@ class ClusterExperts(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return {f"{type(model).__name__} {at}": model for at, model in enumerate(given)}
 
     def _check_options(self) -> None:
-        for name, unset in (
-            ("n_clusters", "elbow"),
-            ("max_clusters", ...),
-            ("smote_cap", None),
-            ("k_best", None),
-        ):
+        check_scalar(self.max_clusters, "max_clusters", Integral, min_val=1)
+        for name, unset in {"n_clusters": "elbow", "smote_cap": None, "k_best": None}.items():
             if getattr(self, name) != unset:
                 check_scalar(getattr(self, name), name, Integral, min_val=1)
         for name in ("validation_share", "unknown_share"):

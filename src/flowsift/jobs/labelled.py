@@ -50,6 +50,7 @@ def fit_files(
     sources: Sequence[str | Path],
     label: str,
     *,
+    model: str,
     families: bool,
     benign: Sequence[str],
     roles: Mapping[str, str],
@@ -61,7 +62,7 @@ def fit_files(
     roles = {name: role for name, role in roles.items() if name_key(name) != name_key(label)}
     pool = Pool.of(flows, roles=roles, seed=seed)
     return (
-        fit(pool, classes, benign=benign, random_state=seed),
+        fit(pool, classes, model=model, benign=benign, random_state=seed),
         pool,
         len(classes) - classes.null_count(),
     )

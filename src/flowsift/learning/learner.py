@@ -15,7 +15,7 @@ from flowsift.learning.events import Ids, no_ids
 from flowsift.learning.labels import Labels, class_names
 from flowsift.learning.log import LabelLog
 from flowsift.learning.strategies import Strategy, StrategyFactory, build_strategy
-from flowsift.learning.training import benign_names, train_detector
+from flowsift.learning.training import DEFAULT_MODEL, benign_names, train_detector
 from flowsift.pool import Pool
 
 
@@ -105,13 +105,19 @@ class Learner:
         """Take back the latest `tell` or `skip` that changed anything and still stands."""
         self.log.undo()
 
-    def train(self) -> Detector:
-        """A detector from the answers so far. It changes nothing, so call it at any time."""
+    def train(self, model: str = DEFAULT_MODEL) -> Detector:
+        """A detector from the answers so far. It changes nothing, so call it at any time.
+
+        `model` is "forest"; "self-training", which also learns from unlabelled flows; or
+        "cluster-experts", with a forest for each cluster of the pool.
+        """
         labels = self.labels
         if not len(labels):
             raise InputError("There are no labels to train on. Use `ask` and `tell` first.")
         whole_numbers = set(labels.names) <= self._told_as_integers - self._told_as_text
-        return train_detector(self.pool, labels, seed=self._seed, whole_numbers=whole_numbers)
+        return train_detector(
+            self.pool, labels, seed=self._seed, model=model, whole_numbers=whole_numbers
+        )
 
     def _pick(self, labels: Labels, count: int) -> Ids:
         picked = self._strategy.pick(labels, count, self._budget)

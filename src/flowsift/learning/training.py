@@ -1,6 +1,6 @@
 """From labels to a detector."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import polars as pl
@@ -9,28 +9,56 @@ from flowsift.datasets import recognise
 from flowsift.detection import Detector
 from flowsift.detection.detector import class_array
 from flowsift.detection.novelty import Novelty
+from flowsift.detection.router import Experts
 from flowsift.errors import InputError
 from flowsift.features import Column, Flows
 from flowsift.features.frames import as_series
+from flowsift.forest import Examples, Forest
+from flowsift.learning.experts import learn_experts
 from flowsift.learning.labels import Labels, class_names
 from flowsift.learning.model import TREES, examples_of, learn_forest
+from flowsift.learning.self_training import self_train
 from flowsift.pool import Pool
 from flowsift.progress import stage
 from flowsift.schema import benign_flags
 
+DEFAULT_MODEL = "forest"
+Trainer = Callable[[Pool, Labels, Examples, int], Forest | Experts]
+
+
+def _plain_forest(pool: Pool, labels: Labels, examples: Examples, seed: int) -> Forest:
+    with stage("Training", TREES) as advance:
+        return learn_forest(examples, seed, advance)
+
+
+MODELS: dict[str, Trainer] = {
+    "forest": _plain_forest,
+    "self-training": self_train,
+    "cluster-experts": learn_experts,
+}
+
+
+def check_model(name: str) -> None:
+    if name not in MODELS:
+        raise InputError(f"There is no model called {name!r}. Choose from {', '.join(MODELS)}.")
+
 
 def train_detector(
-    pool: Pool, labels: Labels, *, seed: int, whole_numbers: bool = False
+    pool: Pool,
+    labels: Labels,
+    *,
+    seed: int,
+    model: str = DEFAULT_MODEL,
+    whole_numbers: bool = False,
 ) -> Detector:
     """The same pool, labels and seed always give the same detector."""
+    check_model(model)
     summary, examples = pool.summary, examples_of(pool, labels)
-    with stage("Training", TREES) as advance:
-        forest = learn_forest(examples, seed, advance)
     return Detector(
         class_array([int(name) for name in labels.names] if whole_numbers else [*labels.names]),
         labels.benign,
         summary.encoder,
-        forest,
+        MODELS[model](pool, labels, examples, seed),
         Novelty.of(summary.landmarks, examples.codes, summary.encoder, seed),
     )
 
@@ -46,11 +74,15 @@ def fit(
     flows: "Flows | Pool",
     labels: Iterable[object],
     *,
+    model: str = DEFAULT_MODEL,
     benign: str | Iterable[str] = (),
     roles: Mapping[str, str] | None = None,
     random_state: int = 0,
 ) -> Detector:
-    """Train on labels that exist already: one for each flow, blank where there is none."""
+    """Train on labels that exist already: one for each flow, blank where there is none.
+
+    `model` is as in `Learner.train`.
+    """
     pool = flows if isinstance(flows, Pool) else Pool.of(flows, roles=roles, seed=random_state)
     given = as_series(labels)
     answers = class_names(given)
@@ -70,4 +102,6 @@ def fit(
         np.array(benign_flags(names, benign_names(benign, pool.columns))),
         np.empty(0, np.int64),
     )
-    return train_detector(pool, known, seed=random_state, whole_numbers=given.dtype.is_integer())
+    return train_detector(
+        pool, known, seed=random_state, model=model, whole_numbers=given.dtype.is_integer()
+    )
