@@ -13,10 +13,12 @@ import typer
 from flowsift import progress
 from flowsift.cli import console
 from flowsift.cli.ask import ask
+from flowsift.cli.datasets import datasets
 from flowsift.cli.demo import demo
 from flowsift.cli.detect import detect
 from flowsift.cli.evaluate import evaluate
 from flowsift.cli.init import init
+from flowsift.cli.inspect import inspect
 from flowsift.cli.simulate import simulate
 from flowsift.cli.status import status
 from flowsift.cli.study import study
@@ -31,7 +33,8 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help pages take twice as long to appear
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (demo, init, ask, tell, status, train, detect, evaluate, simulate, study):
+_COMMANDS = (demo, inspect, init, ask, tell, status, train, detect, evaluate, simulate, study)
+for command in (*_COMMANDS, datasets):
     app.command()(command)
 
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from flowsift.datasets.publications import Publication
 from flowsift.schema import name_key
 
 
@@ -14,6 +15,7 @@ class Dataset:
     name: str
     title: str
     credit: str
+    publication: Publication
     signature: tuple[str, ...]
     """Columns that no other table has all of."""
     labels: tuple[str, ...]

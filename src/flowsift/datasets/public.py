@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from flowsift.datasets import families, layouts
+from flowsift.datasets import families, layouts, publications
 from flowsift.datasets.description import Dataset
+from flowsift.errors import InputError
 from flowsift.schema import name_key
 
 _ROW_NUMBER = "a row number that follows the label"
@@ -21,6 +22,7 @@ RT_IOT2022 = Dataset(
     name="rt-iot2022",
     title="RT-IoT2022",
     credit="Sharmila and Nagapadma, 2023",
+    publication=publications.RT_IOT2022,
     signature=_names("id.resp_p fwd_pkts_tot fwd_pkts_payload.avg fwd_last_window_size"),
     labels=("Attack_type",),
     benign=("MQTT_Publish", "Thing_Speak", "Wipro_bulb"),
@@ -33,6 +35,7 @@ UNSW_NB15 = Dataset(
     name="unsw-nb15",
     title="UNSW-NB15",
     credit="Moustafa and Slay, 2015",
+    publication=publications.UNSW_NB15,
     signature=_names("sttl dttl smean dmean ct_state_ttl ct_srv_src"),
     labels=("attack_cat", "label"),
     benign=("Normal",),
@@ -43,6 +46,7 @@ UNSW_NB15_FULL = replace(
     UNSW_NB15,
     name="unsw-nb15-full",
     title="UNSW-NB15 (the four full files)",
+    publication=publications.UNSW_NB15_FULL,
     signature=_names("sttl dttl smeansz dmeansz ct_state_ttl ct_srv_src"),
     labels=("attack_cat", "Label"),
     leaks={},
@@ -59,6 +63,7 @@ NSL_KDD = Dataset(
     name="nsl-kdd",
     title="NSL-KDD",
     credit="Tavallaee et al., 2009",
+    publication=publications.NSL_KDD,
     signature=_names("protocol_type wrong_fragment num_failed_logins dst_host_srv_count"),
     labels=("class",),
     benign=("normal",),
@@ -79,6 +84,7 @@ N_BAIOT = Dataset(
     name="n-baiot",
     title="N-BaIoT",
     credit="Meidan et al., 2018",
+    publication=publications.N_BAIOT,
     signature=_names("MI_dir_L5_weight H_L0.01_variance HH_L3_magnitude HpHp_L0.1_pcc"),
     labels=("label",),
     benign=("benign",),
@@ -91,6 +97,7 @@ CICIOT2023 = Dataset(
     name="ciciot2023",
     title="CICIoT2023",
     credit="Neto et al., 2023",
+    publication=publications.CICIOT2023,
     signature=("flow_duration", "Header_Length", "Protocol Type", "urg_count", "Tot sum"),
     labels=("label", "family"),
     benign=("BenignTraffic", "Benign"),
@@ -102,6 +109,7 @@ CICIOT2023_39 = replace(
     CICIOT2023,
     name="ciciot2023-39",
     title="CICIoT2023 (the 39-feature edition)",
+    publication=publications.CICIOT2023_39,
     signature=("Time_To_Live", "Header_Length", "Protocol Type", "IGMP", "Tot sum"),
     leaks={},  # In this edition IAT is a true gap between packets.
     path_pattern=layouts.CIC_CAPTURE,
@@ -111,6 +119,7 @@ CICIOMT2024 = Dataset(
     name="ciciomt2024",
     title="CICIoMT2024",
     credit="Dadkhah et al., 2024",
+    publication=publications.CICIOMT2024,
     signature=("Duration", "Header_Length", "Protocol Type", "IGMP", "Tot sum", "Magnitue"),
     labels=("label",),
     benign=("Benign",),
@@ -123,6 +132,7 @@ BOT_IOT = Dataset(
     name="bot-iot",
     title="Bot-IoT",
     credit="Koroniotis et al., 2019",
+    publication=publications.BOT_IOT,
     signature=_names("proto dport stddev mean min max srate drate"),
     labels=("subcategory", "category", "attack"),
     benign=("Normal",),
@@ -138,6 +148,7 @@ NF_V2 = Dataset(
     name="nf-v2",
     title="NF-BoT-IoT-v2 or a sister NetFlow v2 dataset",
     credit="Sarhan, Layeghy and Portmann, 2022",
+    publication=publications.NF_V2,
     signature=_names("""
         L7_PROTO CLIENT_TCP_FLAGS SRC_TO_DST_SECOND_BYTES NUM_PKTS_UP_TO_128_BYTES
         DNS_TTL_ANSWER FTP_COMMAND_RET_CODE"""),
@@ -154,6 +165,7 @@ IOT_23 = Dataset(
     name="iot-23",
     title="IoT-23",
     credit="Garcia, Parmisano and Erquiaga, 2020",
+    publication=publications.IOT_23,
     # Only the label column tells IoT-23 from anyone's own Zeek log.
     signature=_names("conn_state history orig_ip_bytes resp_ip_bytes detailed-label"),
     labels=("detailed-label", "label"),
@@ -186,3 +198,20 @@ def recognise(columns: Iterable[str]) -> Dataset | None:
     keys = {name_key(column) for column in columns}
     matches = (known for known in DATASETS if keys.issuperset(map(name_key, known.signature)))
     return next(matches, None)
+
+
+def dataset_named(name: str) -> Dataset:
+    """The public dataset of this name, whatever its case and punctuation.
+
+    >>> dataset_named("RT_IoT2022").name
+    'rt-iot2022'
+    """
+    for dataset in DATASETS:
+        if _bare(dataset.name) == _bare(name):
+            return dataset
+    known = ", ".join(dataset.name for dataset in DATASETS)
+    raise InputError(f"flowsift knows no dataset '{name}'. Choose from: {known}.")
+
+
+def _bare(name: str) -> str:
+    return "".join(filter(str.isalnum, name_key(name)))
