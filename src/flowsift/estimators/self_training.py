@@ -62,7 +62,7 @@ class EntropySelfTraining(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         template = RandomForestClassifier() if self.estimator is None else self.estimator
         self._check_options(template)
-        X, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
+        rows, labels = validate_data(self, X, y, dtype=[np.float64, np.float32])
         waiting = _unlabelled(labels)
         if labels.dtype.kind in "if" and set(np.unique(labels)) == {-1, 1}:
             warnings.warn("y holds only -1 and 1, so both are taken as classes.", stacklevel=2)
@@ -71,20 +71,21 @@ class EntropySelfTraining(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             raise InputError("Every label is -1. Label at least one row.")
         check_classification_targets(labels[~waiting])
         self.classes_, classes = np.unique(labels[~waiting], return_inverse=True)
-        self.transduction_ = np.full(len(X), -1)
+        self.transduction_ = np.full(len(rows), -1)
         self.transduction_[~waiting] = classes
-        self.certain_, self.pseudo_labelled_ = np.zeros((2, len(X)), bool)
+        self.certain_ = np.zeros(len(rows), np.bool_)
+        self.pseudo_labelled_ = np.zeros(len(rows), np.bool_)
         self.thresholds_: list[float] = []
 
-        seed, known = seed_from(self.random_state), X[~waiting]
+        seed, known = seed_from(self.random_state), rows[~waiting]
         if self.smote:
             known, classes = balanced(known, classes, seed=seed, cap=self.smote_cap)
         self.initial_estimator_ = Member.fitted(template, known, classes, self.classes_, seed)
         self.estimator_ = self.initial_estimator_
-        while len(self.thresholds_) < self.rounds and self._label_more(X):
+        while len(self.thresholds_) < self.rounds and self._label_more(rows):
             self.estimator_ = Member.fitted(
                 template,
-                np.concatenate([known, X[self.pseudo_labelled_]]),
+                np.concatenate([known, rows[self.pseudo_labelled_]]),
                 np.concatenate([classes, self.transduction_[self.pseudo_labelled_]]),
                 self.classes_,
                 seed,
