@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from flowsift.cli import console
 from flowsift.cli.console import counted, listed
 from flowsift.cli.detect import Model
-from flowsift.cli.options import Benign, Families, Files, Json, Label
+from flowsift.cli.options import Benign, Binary, Families, Files, Json, Label
 from flowsift.cli.tables import figure, show_table
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ def evaluate(
     files: Files,
     label: Label,
     families: Families = False,
+    binary: Binary = False,
     benign: Benign = None,
     as_json: Json = False,
 ) -> None:
@@ -25,7 +26,9 @@ def evaluate(
     from flowsift.jobs.measure import evaluate_files
     from flowsift.report.scores import confusion_lines, evaluation_report
 
-    test = evaluate_files(model, files, label, families=families, benign=benign or [])
+    test = evaluate_files(
+        model, files, label, families=families, binary=binary, benign=benign or []
+    )
     if as_json:
         console.show_json(evaluation_report(test.evaluation))
     else:

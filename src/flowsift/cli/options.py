@@ -26,6 +26,9 @@ Label = Annotated[
 Families = Annotated[
     bool, typer.Option("--families", help="Group a known dataset's classes into its families.")
 ]
+Binary = Annotated[
+    bool, typer.Option("--binary", help="Group the classes into two: Benign and Attack.")
+]
 Benign = Annotated[
     list[str] | None,
     typer.Option("--benign", metavar="NAME", help="A harmless class. Repeatable."),

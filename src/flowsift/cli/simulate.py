@@ -34,6 +34,7 @@ def simulate(
         ),
     ] = None,
     families: options.Families = False,
+    binary: options.Binary = False,
     benign: options.Benign = None,
     use: options.Use = None,
     ignore: options.Ignore = None,
@@ -43,7 +44,7 @@ def simulate(
     """Draw learning curves, with a label column as the analyst."""
     from flowsift.evaluation import simulation
     from flowsift.jobs.detect import blaming, name_of
-    from flowsift.jobs.labelled import read_labelled
+    from flowsift.jobs.labelled import attack_or_benign, read_labelled
     from flowsift.jobs.measure import harmless_classes
     from flowsift.report.curves import picture_format, plot_curves
     from flowsift.report.scores import simulation_report
@@ -54,14 +55,15 @@ def simulate(
     overrides = options.role_overrides(use, ignore, roles)
     flows, labels = read_labelled(files, label, families=families)
     with blaming(files):
+        harmless = harmless_classes(flows, labels, benign or [])
         result = simulation.simulate(
             flows,
-            labels,
+            attack_or_benign(labels, harmless) if binary else labels,
             strategies or ["sift"],
             budget=budget,
             batch=batch,
             seeds=range(seed, seed + seeds),
-            benign=harmless_classes(flows, labels, benign or []),
+            benign=[] if binary else harmless,
             roles=overrides,
         )
     console.show_left_out(result.columns)

@@ -44,6 +44,7 @@ def train(
         ),
     ] = None,
     families: options.Families = False,
+    binary: options.Binary = False,
     benign: options.Benign = None,
     use: options.Use = None,
     ignore: options.Ignore = None,
@@ -59,10 +60,11 @@ def train(
     check_model(model)  # before the flows are read, which can take minutes
     roles = options.role_overrides(use, ignore, role)
     if any(is_workspace(Path(source)) for source in sources):
-        if sources[1:] or label or families or roles:
+        if sources[1:] or label or families or binary or roles:
             raise InputError(
                 "A workspace trains alone, on its own answers and columns. Leave out other files, "
-                "--label and --families; --use, --ignore and --role belong to `flowsift init`."
+                "--label, --families and --binary; --use, --ignore and --role belong to "
+                "`flowsift init`."
             )
         trained = _from_workspace(Path(sources[0]), output, model, benign or [], seed)
     elif label is None:
@@ -80,12 +82,13 @@ def train(
             label,
             model=model,
             families=families,
+            binary=binary,
             benign=benign or [],
             roles=roles,
             seed=seed or 0,
         )
         columns = [*pool.columns, Column(label, Role.LABEL, False, "the classes to learn")]
-        trained = _Trained(detector, columns, len(pool), labelled, benign or [])
+        trained = _Trained(detector, columns, len(pool), labelled, [] if binary else benign or [])
     trained.detector.save(output)
     _show(trained, output, as_json)
 

@@ -9,12 +9,16 @@ from flowsift.datasets import recognise
 from flowsift.detection import Detector
 from flowsift.errors import InputError
 from flowsift.evaluation.label_column import label_column
+from flowsift.jobs.detect import require_classes
 from flowsift.learning import fit
 from flowsift.learning.labels import class_names
+from flowsift.learning.training import benign_names
 from flowsift.pool import Pool
 from flowsift.progress import stage
 from flowsift.readers import read
-from flowsift.schema import name_key
+from flowsift.schema import benign_flags, name_key
+
+BENIGN, ATTACK = "Benign", "Attack"
 
 
 def read_labelled(
@@ -46,12 +50,20 @@ def read_labelled(
     return flows, classes
 
 
+def attack_or_benign(classes: pl.Series, harmless: Sequence[str]) -> pl.Series:
+    """Two classes in place of many. Blank labels stay blank."""
+    names = classes.drop_nulls().unique().to_list()
+    sides = [BENIGN if flag else ATTACK for flag in benign_flags(names, harmless)]
+    return classes.replace(names, sides)
+
+
 def fit_files(
     sources: Sequence[str | Path],
     label: str,
     *,
     model: str,
     families: bool,
+    binary: bool = False,
     benign: Sequence[str],
     roles: Mapping[str, str],
     seed: int,
@@ -61,6 +73,9 @@ def fit_files(
     # The label column is gone by now, and no wish can make a feature of it.
     roles = {name: role for name, role in roles.items() if name_key(name) != name_key(label)}
     pool = Pool.of(flows, roles=roles, seed=seed)
+    if binary:
+        require_classes(benign, classes.drop_nulls().unique(maintain_order=True).to_list())
+        classes, benign = attack_or_benign(classes, benign_names(benign, pool.columns)), []
     return (
         fit(pool, classes, model=model, benign=benign, random_state=seed),
         pool,

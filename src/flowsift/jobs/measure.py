@@ -10,7 +10,7 @@ from flowsift.datasets import Dataset, recognise
 from flowsift.detection import load
 from flowsift.evaluation.metrics import Evaluation, distinct_classes, evaluate_verdicts
 from flowsift.jobs.detect import benign_classes, blaming, classes_of, require_classes
-from flowsift.jobs.labelled import read_labelled
+from flowsift.jobs.labelled import ATTACK, BENIGN, attack_or_benign, read_labelled
 from flowsift.progress import stage
 from flowsift.schema import name_key
 
@@ -24,19 +24,30 @@ class ModelTest:
 
 
 def evaluate_files(
-    model: Path, sources: Sequence[str], label: str, *, families: bool, benign: Sequence[str]
+    model: Path,
+    sources: Sequence[str],
+    label: str,
+    *,
+    families: bool,
+    binary: bool = False,
+    benign: Sequence[str],
 ) -> ModelTest:
-    """Score a saved detector on labelled files. With `families`, both sides are grouped."""
+    """Score a saved detector on labelled files. `families` and `binary` group both sides."""
     detector = load(model).with_benign(benign)
     flows, truth = read_labelled(sources, label, families=families)
     dataset, known = _dataset_of(flows, truth), classes_of(detector)
     with blaming(sources), stage("Detecting"):
         harmless = harmless_classes(flows, truth, benign, known) + benign_classes(detector)
         verdicts = detector.detect(flows)
-    if dataset and families:
-        family = {name: dataset.family_of(name) for name in known}
-        verdicts = verdicts.with_columns(pl.col("label").cast(pl.String).replace(family))
-        known = list(dict.fromkeys(family.values()))
+    groups = None
+    if binary:
+        groups = [BENIGN if flag else ATTACK for flag in detector.benign]
+        truth, harmless = attack_or_benign(truth, harmless), []
+    elif dataset and families:
+        groups = [dataset.family_of(name) for name in known]
+    if groups:
+        verdicts = verdicts.with_columns(pl.col("label").cast(pl.String).replace(known, groups))
+        known = list(dict.fromkeys(groups))
     evaluation = evaluate_verdicts(verdicts, truth, known=known, benign=harmless)
     return ModelTest(
         evaluation,
