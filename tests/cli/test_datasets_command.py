@@ -153,3 +153,8 @@ def test_published_files_are_inspected_and_trained_on_as_they_are(run, shared, f
     trained = json.loads(run("train", *data, "-o", "model").out)
     assert report["dataset"] and trained["labelled"] == report["rows"]
     assert set(trained["features"]) == {each["name"] for each in report["columns"] if each["used"]}
+
+
+def test_the_ciciot2023_file_with_a_stray_hyphen_has_its_class():
+    path = "/CSV/DDoS-HTTP_Flood/DDoS-HTTP_Flood-.pcap.csv"
+    assert public.CICIOT2023_39.class_in(path) == "DDoS-HTTP_Flood"

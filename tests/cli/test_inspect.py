@@ -112,6 +112,7 @@ def test_a_table_of_categories_and_odd_types(inspect):
     lot = np.random.default_rng(0)
     flows = {name: lot.choice([*"abc"], 300) for name in ("service", "state", "x", "kind")}
     flows |= {"up": lot.random(300) > 0.5, "lists": [[1, 2], None] * 150, "void": [None] * 300}
+    flows |= {"huge": lot.choice([1e308, -1e308, 1], 300), "endless": [np.inf] * 300}
     flows |= {"dport": ["0x50", "http", "443"] * 100, "day": np.arange(300).astype("datetime64[D]")}
     report = inspect(flows, "--label", "kind")
     assert [each["title"] for each in report["shares"]] == ["Classes", "Services", "States"]

@@ -98,3 +98,8 @@ def test_published_leaks_are_found_with_every_column_renamed(shared, file, label
     names = {f"c{at}": name for at, name in enumerate(flows.columns) if name != label}
     found = signs({new: flows[old] for new, old in names.items()}, flows[label])
     assert {names[name] for name in found} == expected
+
+
+def test_a_service_that_names_the_class_is_no_leak_where_a_measurement_does_too(lot, truth):
+    service = [f"service {code}" for code in 2 * truth + lot.integers(0, 2, ROWS)]
+    assert signs({"service": service, "size": truth * 10 + lot.random(ROWS)}, truth) == {}

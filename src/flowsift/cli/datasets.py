@@ -63,7 +63,7 @@ def _describe(dataset: Dataset, as_json: bool) -> None:
         "Labels": ", ".join(dataset.labels),
         "Benign": ", ".join(dataset.benign),
         "Families": ", ".join(dict.fromkeys(dataset.families.values())),
-        "Leaks": "".join(f"\n  {name}: {why}" for name, why in dataset.leaks.items()),
+        "Leaks": ("\n" + " " * 10).join(f"{name}: {why}" for name, why in dataset.leaks.items()),
         "Cite": publication.citation,
         "Terms": f"{publication.terms}. {TERMS_CAVEAT}",
         "Page": publication.page,

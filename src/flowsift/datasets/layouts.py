@@ -7,8 +7,8 @@ _SUFFIXES = r"(?:\.[a-z]+)*$"
 
 # Danmini_Doorbell/benign_traffic.csv, .../gafgyt_attacks/combo.csv, or flat: 1.gafgyt.combo.csv
 N_BAIOT = rf"[./](?:(benign)(?:_traffic)?|(gafgyt|mirai)(?:_attacks)?[./]([a-z]+)){_SUFFIXES}"
-# DDoS-ICMP_Flood12.pcap.csv, TCP_IP-DoS-SYN3_train.pcap.csv
-CIC_CAPTURE = rf"/([a-z_-]+?)\d*(?:_train|_test)?{_SUFFIXES}"
+# DDoS-ICMP_Flood12.pcap.csv, DDoS-HTTP_Flood-.pcap.csv, TCP_IP-DoS-SYN3_train.pcap.csv
+CIC_CAPTURE = rf"/([a-z_-]+?)-?\d*(?:_train|_test)?{_SUFFIXES}"
 
 _DESCRIPTION = re.compile(r"N_BaIoT_dataset_description.*\.txt")
 _ARCHIVES = ("gafgyt_attacks.rar", "mirai_attacks.rar")

@@ -23,6 +23,7 @@ _DEVIATIONS = 4  # so that luck flags no column, even among thousands
 _FEWER_ERRORS = 4  # times fewer than the next column makes
 _MOST_OUTSTANDING = 5  # any more, and the task is simply easy
 _DIGITS_KEPT = 2
+_EASY = 0.99
 
 
 class Sign(StrEnum):
@@ -88,9 +89,12 @@ def audit_leaks(
     features = {column.name for column in columns if column.used}
 
     signs = {name: Sign.NO_MEASUREMENT for name in telling if name not in features}
+    # Where a measurement is all but perfect too, a service that names the class is no surprise.
+    easy = any(scores[name] >= _EASY and sample[name].dtype.is_numeric() for name in features)
     for name in features:
-        # Only where the sample follows is it worth going through every row.
-        if _follows(sample[name], pl.Series(truth)) and _follows(flows[name], classes):
+        # The sample first, which spares nearly every column a pass over all rows.
+        tables = (sample[name], pl.Series(truth)), (flows[name], classes)
+        if all(_follows(*table, finer_too=not easy) for table in tables):
             signs[name] = Sign.FOLLOWS_CLASS
     # The best first, stopping at an ordinary one: a column that it beats gives little away.
     for name in [name for name in telling if name not in signs]:
@@ -160,13 +164,14 @@ def _hides_in_last_digits(cells: pl.Series, truth: NDArray[np.int64]) -> bool:
     return exact - rounded >= _telling_lead(sizes)
 
 
-def _follows(cells: pl.Series, classes: pl.Series) -> bool:
+def _follows(cells: pl.Series, classes: pl.Series, *, finer_too: bool) -> bool:
     """Whether each class has one value, or each of a few names belongs to one class."""
     rows = pl.DataFrame({"value": cells, "class": classes}).drop_nulls("class")
     pairs = rows.unique()
     values = pairs["value"].n_unique()
     names = cells.dtype == pl.String and values <= min(MOST_CLASSES, len(rows) / SMALLEST_CLASS)
-    return values > 1 and (pairs["class"].is_unique().all() or (names and values == len(pairs)))
+    finer = finer_too and names and values == len(pairs)
+    return values > 1 and (finer or pairs["class"].is_unique().all())
 
 
 def _outstanding(ranked: Sequence[float], lead: float) -> int:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from flowsift.features import Column
 from flowsift.features.frames import as_numbers, is_text
 from flowsift.readers.cells import MISSING
+from flowsift.schema import Role
 
 NEAR_COPY = 0.95
 MOST_CORRELATED = 1_000  # columns; the work grows with the square
@@ -80,26 +81,34 @@ class Correlations:
     def near_copies(self) -> list[str]:
         """The columns that say much the same as one before them."""
         alike = np.tril(np.abs(self.matrix) >= NEAR_COPY, -1).any(axis=1)
-        return [name for name, copy in zip(self.names, alike, strict=True) if copy]
+        return [self.names[at] for at in np.flatnonzero(alike)]
 
 
 def describe_column(cells: pl.Series, column: Column, sample: pl.Series) -> ColumnFacts:
     """Counts and ends are exact, and the quartiles are those of `sample`."""
-    present = _present(cells)
+    # "-" or "none" may be the name of a class.
+    present = (
+        cells.drop_nulls() if column.role == Role.LABEL and is_text(cells) else _present(cells)
+    )
     infinite, spread = 0, None
     if cells.dtype.is_numeric():
         values = finite(present)
         infinite = len(present) - len(values)
         if len(values):
             drawn = finite(sample)
-            quartiles = np.quantile(drawn if len(drawn) else values, [0.25, 0.5, 0.75])
-            spread = Spread(float(values.min()), *quartiles.tolist(), float(values.max()))
+            quartiles = np.quantile(bounded(drawn if len(drawn) else values), [0.25, 0.5, 0.75])
+            spread = Spread._make(map(float, [values.min(), *quartiles, values.max()]))
     return ColumnFacts(column, len(cells) - len(present), infinite, present.n_unique(), spread)
 
 
 def finite(cells: pl.Series) -> NDArray[np.float64]:
     values = as_numbers(cells).astype(np.float64, copy=False)
     return values[np.isfinite(values)]
+
+
+def bounded(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Some exporters write the largest float for "unset", on which any arithmetic overflows."""
+    return values.clip(-1e100, 1e100)
 
 
 def _present(cells: pl.Series) -> pl.Series:

@@ -9,7 +9,6 @@ from markupsafe import Markup
 from flowsift.pool import Pool
 from flowsift.pool.segments import FrameSegment
 from flowsift.report import charts, data_plots
-from flowsift.report.data_facts import finite
 from flowsift.report.data_report import DataReport, brief, percent
 from flowsift.storage import replacing
 
@@ -64,12 +63,15 @@ def _box_plots(
     if classes is None or report.audit is None:
         names = varied[:_MOST_BOXED_COLUMNS]
         halves = names[: -(-len(names) // 2)], names[-(-len(names) // 2) :]
-        return [("", charts.Boxes("", "", {n: finite(flows[n]) for n in half})) for half in halves]
+        return [("", data_plots.boxes({name: flows[name] for name in half})) for half in halves]
     scores, copies = report.audit.scores, set(report.correlations.near_copies)
     copies -= {leak.column for leak in report.open_leaks}
     best = sorted(varied, key=lambda name: (name in copies, -scores[name]))[:_MOST_BOX_PLOTS]
     rows_of = data_plots.commonest_classes(classes)
-    return [(name, data_plots.boxes_by_class(flows[name], rows_of)) for name in best]
+    return [
+        (name, data_plots.boxes({kind: flows[name].gather(rows) for kind, rows in rows_of.items()}))
+        for name in best
+    ]
 
 
 def _drawn(panel: charts.Panel, width: float, height: float) -> Markup:

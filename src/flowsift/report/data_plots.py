@@ -17,7 +17,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 
 from flowsift.pool import Pool
 from flowsift.report import charts
-from flowsift.report.data_facts import Correlations, finite
+from flowsift.report.data_facts import Correlations, bounded, finite
 
 _MOST_IN_GRID, _MOST_BOXES = 30, 16
 _INK = "#010203"  # stands for the page's text colour until the SVG is written
@@ -115,8 +115,9 @@ def correlation_grid(correlations: Correlations) -> charts.Grid | None:
     return charts.Grid("", [names[at] for at in order], correlations.matrix[np.ix_(order, order)])
 
 
-def boxes_by_class(cells: pl.Series, rows_of: dict[str, pl.Series]) -> charts.Boxes:
-    samples = {name: finite(cells.gather(rows)) for name, rows in rows_of.items()}
+def boxes(columns: dict[str, pl.Series]) -> charts.Boxes:
+    """A box for each of `columns` that has a finite value."""
+    samples = {name: bounded(finite(cells)) for name, cells in columns.items()}
     return charts.Boxes("", "", {name: values for name, values in samples.items() if len(values)})
 
 

@@ -71,7 +71,9 @@ class DataReport:
     @property
     def audit_words(self) -> str:
         if self.label is None:
-            labels = [name for name, column in self.roles.items() if column.role == Role.LABEL]
+            labels = [
+                f.column.name for f in self.columns if f.column.role == Role.LABEL and f.distinct
+            ]
             hint = f" These look like labels: {', '.join(labels)}." if labels else ""
             return f"Give --label COL to audit the columns for leaks.{hint}"
         if (audit := self.audit) is None:
