@@ -43,10 +43,30 @@ def study(
         list[float] | None,
         typer.Option("--target", metavar="X", help="uncertainty: an accuracy to stop at."),
     ] = None,
+    cap: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Studies with SMOTE: balance classes at N rows or fewer."),
+    ] = None,
+    clusters: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="K", help="cluster-experts: this many, not the elbow's."),
+    ] = None,
+    selection: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="cbc: rank columns by f_classif or mutual_info."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Run a published method, as published and leak-free."""
-    given = {"strategies": strategies, "shares": shares, "benign": benign, "targets": targets}
+    given = {
+        "strategies": strategies,
+        "shares": shares,
+        "benign": benign,
+        "targets": targets,
+        "cap": cap,
+        "clusters": clusters,
+        "selection": selection,
+    }
     if output:  # now, so that a folder that cannot be made costs no waiting
         output.mkdir(parents=True, exist_ok=True)
     chosen = {option: value for option, value in given.items() if value}

@@ -78,7 +78,7 @@ class Bars:
         colours = [RED if name in self.marked else BLUE for name in self.values]
         bars = axes.barh(range(len(colours)), list(self.values.values()), color=colours)
         axes.bar_label(bars, fmt=self.form, padding=2, fontsize=8)
-        axes.set_yticks(range(len(colours)), _short(list(self.values)))
+        axes.set_yticks(range(len(colours)), shortened(list(self.values)))
         axes.set(xlabel=self.across, ylim=(max(len(colours), 4) - 0.4, -0.6), xmargin=0.16)
         axes.locator_params(axis="x", nbins=5)
 
@@ -103,8 +103,8 @@ class Grid:
                 text, points = f"{cell:,}" if counts else f"{cell:.2f}", 10 if size < 5 else 7
                 axes.text(column, row, text, ha="center", va="center", color=ink, size=points)
         slant: Any = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if size > 2 else {}
-        axes.set_xticks(range(size), _short(self.names), **slant)
-        axes.set_yticks(range(size), _short(self.names))
+        axes.set_xticks(range(size), shortened(self.names), **slant)
+        axes.set_yticks(range(size), shortened(self.names))
         axes.set(xlabel=self.across, ylabel=self.up)
 
 
@@ -122,7 +122,7 @@ class Boxes:
             axes.plot([least, most], [place, place], "|-", color=GREY, lw=1, zorder=1)
             axes.barh(place, high - low, 0.6, low, color=BLUE)
             axes.plot(middle, place, "|", color=RED, ms=14, mew=2)
-        axes.set_yticks(range(len(quartiles)), _short(list(self.samples)))
+        axes.set_yticks(range(len(quartiles)), shortened(list(self.samples)))
         axes.set_xscale("symlog")
         axes.xaxis.set_major_formatter(
             lambda value, _: f"{value:.3g}".replace("e+0", "e").replace("+", "")
@@ -166,7 +166,7 @@ class Plot:
             figure.savefig(path, format="png", dpi=130)
 
 
-def _short(names: Sequence[str]) -> list[str]:
+def shortened(names: Sequence[str]) -> list[str]:
     return [
         name if len(name) <= _LONGEST_NAME else f"{name[: _LONGEST_NAME - 1]}…" for name in names
     ]

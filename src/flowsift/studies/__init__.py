@@ -1,6 +1,7 @@
 """The published methods, each run by its own protocol and by a leak-free one."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from flowsift.errors import InputError
@@ -16,7 +17,12 @@ __all__ = ["STUDIES", "run"]
 STUDIES = {
     "claire": ("strategies", "shares"),
     "uncertainty": ("benign", "targets"),
+    "self-training": ("cap",),
+    "cluster-experts": ("benign", "cap", "clusters"),
+    "cbc": ("benign", "cap", "selection"),
 }
+LOWEST_CAP = 5  # a row of each class in each fold
+_NEED_THE_EXTRA = ("self-training", "cluster-experts", "cbc")
 
 
 def run(
@@ -36,8 +42,15 @@ def run(
         raise InputError(f"{name!r} is no study. Choose from: {', '.join(STUDIES)}.")
     if strays := [option for option in options if option not in STUDIES[key]]:
         raise InputError(f"The study {key} takes no {strays[0]} option. Leave it out.")
-    if seeds is not None and seeds < 1:
-        raise InputError("The number of seeds must be at least 1.")
+    given = {**options, "seeds": seeds}
+    for option, least in (("seeds", 1), ("clusters", 1), ("cap", LOWEST_CAP)):
+        if given.get(option) is not None and given[option] < least:
+            raise InputError(f"The option {option} must be at least {least}.")
+    if key in _NEED_THE_EXTRA and not (find_spec("xgboost") and find_spec("imblearn")):
+        raise InputError(
+            f"The study {key} needs XGBoost and imbalanced-learn. "
+            "Install them with: pip install 'flowsift[studies]'"
+        )
     package = import_module(f"{__name__}.{key.replace('-', '_')}")
     findings: Findings = package.study(source, label, quick=quick, seeds=seeds, **options)
     return findings

@@ -49,6 +49,12 @@ class Data:
     def is_from(self, dataset: Dataset) -> bool:
         return self.dataset is dataset
 
+    @property
+    def has_finest_labels(self) -> bool:
+        """Whether the classes are a known dataset's own, and not a grouping of them."""
+        finest = self.dataset.labels[:1] if self.dataset else ()
+        return name_key(self.classes.name) in map(name_key, finest)
+
     def describe(self) -> str:
         total = sum(self.totals.values())
         drawn = f"{len(self.flows):,} rows drawn from " if len(self.flows) < total else ""

@@ -1,6 +1,7 @@
 """The two ways from a study's rows to numbers: as its paper went, and without leaks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,8 @@ from flowsift.errors import InputError
 from flowsift.evaluation.metrics import Confusion
 from flowsift.evaluation.split import Rows
 from flowsift.features import Column, assign_roles
-from flowsift.features.frames import as_categories, as_numbers
+from flowsift.features.categories import as_categories
+from flowsift.features.frames import as_numbers
 from flowsift.schema import Role
 from flowsift.studies.data import Data
 
@@ -37,6 +39,10 @@ def unscaled(values: NDArray[np.float64]) -> tuple[float, float]:
 
 def standardised(values: NDArray[np.float64]) -> tuple[float, float]:
     return float(values.mean()), float(values.std()) or 1.0
+
+
+def min_max(values: NDArray[np.float64]) -> tuple[float, float]:
+    return float(values.min()), float(np.ptp(values)) or 1.0
 
 
 def leaking_columns(data: Data) -> dict[str, str]:
@@ -116,31 +122,65 @@ class Prepared:
         hashes = self._flows.select(self.features).hash_rows().to_numpy()
         return ~np.isin(hashes[self.test], hashes[self.train])
 
+    @cached_property
+    def exam(self) -> "Exam":
+        return Exam(self.names, self.truth[self.test], self.fresh)
+
+    def confusion(self, predicted: Classes) -> Confusion:
+        return self.exam.confusion(predicted)
+
+    def scores(self, predicted: Classes, positive: str | None = None) -> dict[str, float | None]:
+        return self.exam.scores(predicted, positive)
+
+
+@dataclass(frozen=True)
+class Exam:
+    """Test rows, against which predictions are marked."""
+
+    names: list[str]
+    truth: Classes
+    fresh: NDArray[np.bool_]  # no training row has the same features
+
     def confusion(self, predicted: Classes, among: Any = slice(None)) -> Confusion:
         """Predictions for the test rows, or for some `among` them, against the truth."""
         size = len(self.names)
-        cells = (self.truth[self.test] * size + predicted)[among]
+        cells = (self.truth * size + predicted)[among]
         counts = np.bincount(cells, minlength=size * size).reshape(size, size)
         met = np.flatnonzero(counts.sum(0) + counts.sum(1))
         return Confusion(tuple(self.names[at] for at in met), counts[np.ix_(met, met)])
 
+    def marks(
+        self, predicted: Classes, among: Any = slice(None), positive: str | None = None
+    ) -> dict[str, float | None]:
+        """Accuracy and macro scores, or those of the class `positive`."""
+        confusion, prefix = self.confusion(predicted, among), "" if positive else "macro_"
+        wanted = [score for score in confusion.per_class if positive in (None, score.name)]
+        return {"accuracy": confusion.accuracy if confusion.classes else None} | {
+            prefix + key: mean([getattr(score, key) for score in wanted])
+            for key in ("precision", "recall", "f1")
+        }
+
     def scores(self, predicted: Classes, positive: str | None = None) -> dict[str, float | None]:
-        """Accuracy and macro scores, or those of the class `positive`, and again without twins."""
-        prefix = "" if positive else "macro_"
-        scores: dict[str, float | None] = {}
-        for suffix, among in (("", slice(None)), ("_without_duplicates", self.fresh)):
-            confusion = self.confusion(predicted, among)
-            wanted = [s for s in confusion.per_class if positive in (None, s.name)]
-            scores[f"accuracy{suffix}"] = confusion.accuracy if confusion.classes else None
-            for key in ("precision", "recall", "f1"):
-                scores[f"{prefix}{key}{suffix}"] = mean([getattr(s, key) for s in wanted])
-        return scores
+        """The marks of all the rows, and again without twins of training rows."""
+        fresh = self.marks(predicted, self.fresh, positive)
+        return self.marks(predicted, positive=positive) | {
+            f"{key}_without_duplicates": figure for key, figure in fresh.items()
+        }
+
+
+def averaged(runs: Sequence[Mapping[str, float | None]]) -> dict[str, float | None]:
+    """The mean of each figure over the runs that have it."""
+    return {key: mean([figures[key] for figures in runs]) for key in runs[0]}
 
 
 def mean(figures: Sequence[float | None]) -> float | None:
     """The mean of those figures that exist."""
     known = [figure for figure in figures if figure is not None]
     return sum(known) / len(known) if known else None
+
+
+def share(flags: NDArray[np.bool_]) -> float | None:
+    return float(flags.mean()) if len(flags) else None
 
 
 class _ColumnEncoder:

@@ -7,26 +7,24 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from statistics import fmean
 
-import polars as pl
-
 from flowsift.datasets.public import UNSW_NB15
 from flowsift.errors import InputError
 from flowsift.evaluation.split import stratified_split
 from flowsift.progress import stage
 from flowsift.report.findings import Figures, Findings
-from flowsift.schema import benign_flags, name_key
-from flowsift.studies.data import Data, Source, Wanted, draw
+from flowsift.studies.data import Source, Wanted, draw
 from flowsift.studies.leaks import single_columns
 from flowsift.studies.preparation import (
     TEST_SHARE,
     Prepared,
     Protocol,
+    averaged,
     leaking_columns,
-    mean,
     standardised,
 )
+from flowsift.studies.tasks import attack_or_benign
 from flowsift.studies.uncertainty import experiments, plots, tables
-from flowsift.studies.uncertainty.experiments import ATTACK, BENIGN, QUERIES, Trial
+from flowsift.studies.uncertainty.experiments import QUERIES, Trial
 
 # Table 6, and the area under Figure 13's curve.
 PUBLISHED = {"accuracy": 0.997, "precision": 0.974, "recall": 0.971, "f1": 0.992, "roc_auc": 1.0}
@@ -47,7 +45,7 @@ def study(
         raise InputError("A target is an accuracy above 0 and at most 1, such as 0.95.")
     effort, seeds = experiments.QUICK if quick else experiments.FULL, seeds or 1
     data = draw(source, label, lambda dataset: Wanted(effort.most_rows))
-    classes, notes = _attack_or_benign(data, benign)
+    classes, notes = attack_or_benign(data, benign)
     binary, left_out = not notes, leaking_columns(data)
 
     trials: dict[Protocol, list[Trial]] = {protocol: [] for protocol in Protocol}
@@ -93,27 +91,8 @@ def study(
     )
 
 
-def _attack_or_benign(data: Data, declared: Sequence[str]) -> tuple[pl.Series, list[str]]:
-    """The paper's two classes, or else the data's own with a note that says so."""
-    for name in declared:
-        if name_key(name) not in map(name_key, data.totals):
-            raise InputError(
-                f"{data.place} has no class {name!r}. Give --benign one of: "
-                f"{', '.join(data.totals)}."
-            )
-    names = data.classes.unique().to_list()
-    flags = benign_flags(names, [*declared, *(data.dataset.benign if data.dataset else ())])
-    if any(flags) and not all(flags):
-        return data.classes.replace(names, [BENIGN if flag else ATTACK for flag in flags]), []
-    return data.classes, [
-        f"{'Every' if all(flags) else 'No'} class is benign, so the forest learns the classes as "
-        "they are, not attack or benign. --benign NAME names a harmless class."
-    ]
-
-
 def _headline(trials: Sequence[Trial]) -> Figures:
-    each = [trial.figures(trial.main) for trial in trials]
-    return {key: mean([figures[key] for figures in each]) for key in each[0]}
+    return averaged([trial.figures(trial.main) for trial in trials])
 
 
 def _account_for_gap(trials: dict[Protocol, list[Trial]], without: Sequence[float]) -> str:

@@ -9,9 +9,9 @@ from sklearn.metrics import auc, roc_curve
 from flowsift.progress import stage
 from flowsift.studies import selection
 from flowsift.studies.preparation import Prepared
+from flowsift.studies.tasks import ATTACK, BENIGN
 from flowsift.studies.uncertainty.querying import SCORES, Querying, Run
 
-ATTACK, BENIGN = "attack", "benign"
 QUERIES = 50
 COMPARED_STEP = 25  # queries between fits where scores and selections are compared
 SELECTED = 10

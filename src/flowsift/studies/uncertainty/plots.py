@@ -7,16 +7,15 @@ from textwrap import fill
 import numpy as np
 import polars as pl
 
-from flowsift.features.frames import as_categories, as_numbers
-from flowsift.report.charts import BLUE, COLOURS, GREY, RED, Bars, Boxes, Grid, Line, Lines, Plot
+from flowsift.features.categories import as_categories
+from flowsift.features.frames import as_numbers
+from flowsift.report.charts import COLOURS, GREY, Bars, Boxes, Grid, Line, Lines, Plot
 from flowsift.schema import Role
 from flowsift.studies.data import Data
+from flowsift.studies.looks import INK, MOST_BARS, TITLES, commonest
 from flowsift.studies.preparation import Protocol
 from flowsift.studies.uncertainty.tables import FromFew, Trials, few_curves, importance_of
 
-_INK = {Protocol.AS_PUBLISHED: RED, Protocol.LEAK_FREE: BLUE}
-_TITLES = {Protocol.AS_PUBLISHED: "As published, leaks included", Protocol.LEAK_FREE: "Leak-free"}
-_MOST_BARS = 12
 _MOST_CATEGORIES = 4
 
 
@@ -25,9 +24,9 @@ def plots(
 ) -> dict[str, Plot]:
     importance = [
         Bars(
-            _TITLES[protocol],
+            TITLES[protocol],
             "Mean decrease in impurity",
-            dict(list(importance_of(among).items())[:_MOST_BARS]),
+            dict(list(importance_of(among).items())[:MOST_BARS]),
             "{:.3f}",
             left_out,
         )
@@ -47,7 +46,7 @@ def _by_query(trials: Trials) -> Lines:
     lines = {}
     for protocol, among in trials.items():
         queries, accuracy, _ = np.mean([trial.main.rounds for trial in among], axis=0).T
-        lines[_TITLES[protocol]] = Line(queries, accuracy, _INK[protocol], ".-")
+        lines[TITLES[protocol]] = Line(queries, accuracy, INK[protocol], ".-")
     title = f"From {trials[Protocol.LEAK_FREE][0].known:,} labels or more"
     return Lines(title, "Queries", "Accuracy on the test rows", lines)
 
@@ -72,7 +71,7 @@ def _confusions(trials: Trials) -> list[Grid]:
     for protocol, (trial, *_) in trials.items():
         confusion = trial.prepared.confusion(trial.main.shares.argmax(axis=0))
         grids.append(
-            Grid(_TITLES[protocol], confusion.classes, confusion.counts, "Predicted", "True")
+            Grid(TITLES[protocol], confusion.classes, confusion.counts, "Predicted", "True")
         )
     return grids
 
@@ -81,10 +80,10 @@ def _roc(trials: Trials) -> list[Lines]:
     whole, corner = {"Chance": Line([0, 1], [0, 1], GREY, ":")}, {}
     for protocol, (trial, *_) in trials.items():
         if curve := trial.roc(trial.main):
-            name = f"{_TITLES[protocol]}: area {trial.figures(trial.main)['roc_auc']:.4f}"
-            whole[name] = Line(*curve, _INK[protocol])
+            name = f"{TITLES[protocol]}: area {trial.figures(trial.main)['roc_auc']:.4f}"
+            whole[name] = Line(*curve, INK[protocol])
             low = np.linspace(0, 0.1, 500)
-            corner[name] = Line(low, np.interp(low, *curve), _INK[protocol])
+            corner[name] = Line(low, np.interp(low, *curve), INK[protocol])
     rates = "False positive rate", "True positive rate"
     return [Lines("The whole curve", *rates, whole), Lines("Its top left corner", *rates, corner)]
 
@@ -93,14 +92,14 @@ def _exploration(data: Data, classes: pl.Series, trials: Trials) -> dict[str, Pl
     roles = {column.name: column.role for column in data.columns}
     ranked = list(importance_of(trials[Protocol.LEAK_FREE]))
     categories = [name for name in ranked if roles[name] == Role.CATEGORY][:_MOST_CATEGORIES]
-    shares = [_commonest(f"Classes in '{data.classes.name}'", data.classes)]
+    shares = [commonest(f"Classes in '{data.classes.name}'", data.classes)]
     if classes.n_unique() < data.classes.n_unique():
-        shares.append(_commonest("Attack or benign", classes))
-    shares += [_commonest(name, as_categories(data.flows[name])) for name in categories]
+        shares.append(commonest("Attack or benign", classes))
+    shares += [commonest(name, as_categories(data.flows[name])) for name in categories]
     found = {"shares": Plot("What the rows are", shares, 3, (4, 3.2))}
 
     samples = {}
-    for name in [name for name in ranked if roles[name] == Role.NUMBER][:_MOST_BARS]:
+    for name in [name for name in ranked if roles[name] == Role.NUMBER][:MOST_BARS]:
         values = as_numbers(data.flows[name])
         if len(np.unique(finite := values[np.isfinite(values)])) > 1:
             samples[name] = finite
@@ -114,9 +113,3 @@ def _exploration(data: Data, classes: pl.Series, trials: Trials) -> dict[str, Pl
         )
         found["columns"] = Plot("The most important numeric columns", panels, 2, (6, 5.4))
     return found
-
-
-def _commonest(title: str, cells: pl.Series) -> Bars:
-    counts = cells.alias("name").value_counts().sort("count", "name", descending=[True, False])
-    cut = f": the commonest {_MOST_BARS} of {len(counts):,}" if len(counts) > _MOST_BARS else ""
-    return Bars(title + cut, "Rows", dict(counts.head(_MOST_BARS).rows()))
