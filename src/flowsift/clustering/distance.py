@@ -18,9 +18,18 @@ LANES = 32
 def as_points(codes: NDArray[np.uint8]) -> Points:
     """The encoder's [feature, row] bytes, laid out for measuring distances."""
     width, rows = codes.shape
-    points = np.zeros((rows, -(-width // LANES) * LANES), np.uint8)
+    points = np.zeros((rows, _padded(width)), np.uint8)
     _transpose(np.ascontiguousarray(codes), points)
     return points
+
+
+def are_points(array: NDArray[Any], width: int) -> bool:
+    """Whether kernels can safely measure flows of `width` features against `array`."""
+    return array.dtype == np.uint8 and array.shape[1:] == (_padded(width),) and len(array) > 0
+
+
+def _padded(width: int) -> int:
+    return -(-width // LANES) * LANES
 
 
 @kernel

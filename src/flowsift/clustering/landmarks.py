@@ -33,7 +33,7 @@ class Landmarks(NamedTuple):
         """
         draws = np.random.default_rng(seed).random(count)
         chosen, cell_of = _split_cells(self.points, self.weights, draws)
-        weights = np.bincount(cell_of, self.weights, len(chosen))
+        weights = np.bincount(cell_of, self.weights, len(chosen)).astype(np.float64)
         return type(self)(self.ids[chosen], self.points[chosen], weights)
 
 
@@ -58,7 +58,10 @@ def _split_cells(
         old = spread[:new].argmax()
         if spread[old] == 0:
             return chosen[:new], cell_of
-        at, left = first[old], draws[new] * spread[old] - weights[rows[first[old]]] * gaps[first[old]] ** 2
+        at, left = (
+            first[old],
+            draws[new] * spread[old] - weights[rows[first[old]]] * gaps[first[old]] ** 2,
+        )
         while left >= 0 and at < stop[old] - 1:
             at += 1
             left -= weights[rows[at]] * gaps[at] ** 2

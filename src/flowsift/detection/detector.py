@@ -30,6 +30,7 @@ class Detector:
 
     classes: NDArray[Any]
     benign: NDArray[np.bool_]  # for each class
+    emphasis: NDArray[np.float32]  # what each class's votes are multiplied by, to choose a label
     encoder: Encoder
     forest: Forest | Experts
     novelty: Novelty
@@ -51,14 +52,16 @@ class Detector:
     def predict(self, flows: Flows) -> NDArray[Any]:
         """The likeliest known class of each flow."""
         chunks = self.encoder.map(
-            lambda codes: likeliest(self.forest.probabilities(codes)), as_frame(flows)
+            lambda codes: likeliest(self.forest.probabilities(codes), self.emphasis),
+            as_frame(flows),
         )
         return self.classes[np.concatenate(chunks)]
 
     def predict_proba(self, flows: Flows) -> NDArray[np.float32]:
         """One row for each flow, one column for each of `classes`."""
         chunks = self.encoder.map(self.forest.probabilities, as_frame(flows))
-        return np.concatenate(chunks, axis=1).T
+        votes = np.concatenate(chunks, axis=1).T * self.emphasis
+        return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
     def detect(self, flows: Flows) -> pl.DataFrame:
         """One row for each flow, in order: `label`, `score`, `alert` and `unknown`."""
@@ -71,7 +74,7 @@ class Detector:
         score = np.maximum(attack, strange)
         return pl.DataFrame(
             {
-                "label": pl.Series(self.classes.tolist()).gather(likeliest(shares)),
+                "label": pl.Series(self.classes.tolist()).gather(likeliest(shares, self.emphasis)),
                 "score": score,
                 "alert": score > self.alert_above,
                 "unknown": strange > 0.5,
@@ -89,7 +92,7 @@ class Detector:
         else:
             forests = {"forest.0": self.forest.to_section()}
         return {
-            "classes": Section(classes, {}),
+            "classes": Section(classes, {"emphasis": self.emphasis}),
             "encoder": self.encoder.to_section(),
             **forests,
             "novelty": self.novelty.to_section(),
@@ -112,6 +115,7 @@ def load(path: str | PathLike[str]) -> Detector:
         detector = Detector(
             classes,
             benign,
+            sections["classes"].arrays["emphasis"].astype(np.float32).reshape(len(classes)),
             encoder,
             Experts.from_sections(sections, **shape)
             if "router" in sections

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.clustering.distance import LANES, Points, as_points, distances, nearest
+from flowsift.clustering.distance import Points, are_points, as_points, distances, nearest
 from flowsift.clustering.landmarks import Landmarks
 from flowsift.features import Encoder, bins
 from flowsift.features.encoder import Codes
@@ -32,7 +32,9 @@ class Novelty:
         # The smallest groups stay unknown: they may be attacks that nobody has looked at.
         common = _beyond_share(typical.weights, typical.weights, UNKNOWN_SHARE)
         told = Landmarks.of(labelled[:, :: 1 + labelled.shape[1] // MOST_LABELLED])
-        anchors = np.concatenate([typical.points[common], told.thinned(LABELLED_ANCHORS, seed).points])
+        anchors = np.concatenate(
+            [typical.points[common], told.thinned(LABELLED_ANCHORS, seed).points]
+        )
 
         table = distances(landmarks.points, anchors)
         # A flow with no twin says how far off new flows fall only if it cannot match itself.
@@ -56,8 +58,7 @@ class Novelty:
     def from_section(cls, section: Section, encoder: Encoder) -> Self:
         """Rebuild it, raising ValueError if the kernel could not safely use it."""
         anchors, radius = section.arrays["anchors"], float(section.settings["radius"])
-        padded = -(-encoder.width // LANES) * LANES
-        if not (anchors.dtype == np.uint8 and anchors.shape[1:] == (padded,) and len(anchors)):
+        if not are_points(anchors, encoder.width):
             raise ValueError("the anchors do not fit the columns")
         if not radius > 0:
             raise ValueError("the radius is not positive")
@@ -69,4 +70,4 @@ def _beyond_share(
 ) -> NDArray[np.int64]:
     """The positions left when the lowest `values`, up to `share` of the weight, are set aside."""
     order = np.argsort(values, kind="stable")
-    return order[weights[order].cumsum() > share * weights.sum()]
+    return order.compress(weights[order].cumsum() > share * weights.sum())

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.clustering.distance import LANES, Points, as_points, nearest
+from flowsift.clustering.distance import Points, are_points, as_points, nearest
 from flowsift.features.encoder import Codes
 from flowsift.forest import Forest
 from flowsift.storage import Section
@@ -50,8 +50,7 @@ class Experts:
     ) -> Self:
         """Rebuild them, raising ValueError or KeyError if a kernel could not safely use them."""
         centres = sections["router"].arrays["centres"]
-        padded = -(-width // LANES) * LANES
-        if not (centres.dtype == np.uint8 and centres.shape[1:] == (padded,) and len(centres)):
+        if not are_points(centres, width):
             raise ValueError("the router's centres do not fit the columns")
         forests = (
             Forest.from_section(sections[f"forest.{at}"], width=width, class_count=class_count)

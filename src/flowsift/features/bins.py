@@ -4,15 +4,17 @@ A byte is also a coordinate. It grows with the mean of a value's logarithm and i
 distinct values, which keeps heavy-tailed counters from deciding every distance.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.compiled import inlined, kernel
+from flowsift.compiled import kernel
 
 MISSING, FAR_BELOW, LOWEST, HIGHEST, FAR_ABOVE = 0, 1, 2, 254, 255
 FAR = 3  # widths of the pool's range, beyond its end
-_CELL_SHIFT = 17
-_CELLS = 1 << (32 - _CELL_SHIFT)
+_HALF = 1 << 15  # cells on each side of a ruler's origin
+_STRIDE = 2048
 
 
 def bin_edges(sample: NDArray[np.float64], lowest: float, highest: float) -> NDArray[np.float64]:
@@ -43,45 +45,56 @@ def _inner_edges(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.maximum.accumulate(edges)
 
 
-@inlined
-def _cell(value: float, origin: float) -> int:
-    """A coarse position that never falls as `value` rises: the top bits of a float."""
-    bits = np.float32(value - origin).view(np.int32)
-    ordered = bits ^ ((bits >> 31) & 0x7FFFFFFF)
-    return int((ordered >> _CELL_SHIFT) + _CELLS // 2)
+class Ruler(NamedTuple):
+    """Finds bins with no search. A value's cell comes from its bits as a float, so cells are
+    finest near `origin`, at about a thousandth of the distance; a table gives each cell's byte.
+    """
+
+    origin: float
+    floor: int  # the bits of the smallest distance that has a cell of its own
+    shift: int
+    table: NDArray[np.uint8]
 
 
-@inlined
-def _origin(edges: NDArray[np.float64]) -> float:
-    """Cells are finest near this value."""
-    return float(min(max(0.0, edges[LOWEST]), edges[HIGHEST - 1]))
-
-
-@kernel
-def shortcuts(edges: NDArray[np.float64]) -> NDArray[np.uint8]:
-    """For each cell, how many edges lie in lower cells: where the search for a bin can start."""
-    table = np.empty(_CELLS, np.uint8)
-    origin, passed = _origin(edges), 0
-    for cell in range(_CELLS):
-        while edges[passed] == edges[passed] and _cell(edges[passed], origin) < cell:
-            passed += 1
-        table[cell] = passed
-    return table
+def ruler_for(edges: NDArray[np.float64]) -> Ruler:
+    edges = edges[~np.isnan(edges)]
+    origin = float(np.clip(0, edges[LOWEST], edges[HIGHEST - 1]))
+    spans = np.abs(edges - origin)
+    spans = spans[(spans > 0) & np.isfinite(spans)].clip(1e-37, 1e37)
+    ends = [spans.min() / 2, spans.max() * 2] if len(spans) else [1, 2]
+    floor, ceiling = np.array(ends, np.float32).view(np.int32).tolist()
+    ruler = Ruler(origin, floor, ((ceiling - floor) // _HALF).bit_length(), np.empty(0, np.uint8))
+    cells = np.empty(len(edges), np.uint16)
+    edges.flags.writeable = False
+    _write_cells(edges, ruler, cells)
+    runs = np.diff(cells.astype(int), prepend=0, append=2 * _HALF)
+    return ruler._replace(table=np.arange(len(runs), dtype=np.uint8).repeat(runs))
 
 
 @kernel
 def write_bins(
-    values: NDArray[np.float64 | np.int64],
-    edges: NDArray[np.float64],
-    table: NDArray[np.uint8],
-    out: NDArray[np.uint8],
+    values: NDArray[np.float64 | np.int64], ruler: Ruler, out: NDArray[np.uint8]
 ) -> None:
-    origin = _origin(edges)
+    # Two short passes, because vector instructions can do the first but not the second.
+    cells, table = np.empty(_STRIDE, np.uint16), ruler.table
+    for first in range(0, len(values), _STRIDE):
+        part, codes = values[first : first + _STRIDE], out[first : first + _STRIDE]
+        _write_cells(part, ruler, cells)
+        for row in range(len(part)):
+            codes[row] = table[cells[row]]
+
+
+@kernel
+def _write_cells(
+    values: NDArray[np.float64 | np.int64], ruler: Ruler, cells: NDArray[np.uint16]
+) -> None:
+    """Cells never fall as values rise, and NaN alone has cell 0."""
+    floor, shift, most = np.int32(ruler.floor), np.int32(ruler.shift & 31), np.int32(_HALF - 2)
     for row in range(len(values)):
-        value = np.float64(values[row])
-        code = np.uint64(table[np.uint64(_cell(value, origin))])
-        # Most cells hold one edge at most, so the first step is taken without a branch.
-        code += np.uint64(value >= edges[code])
-        while value >= edges[code]:
-            code += np.uint64(1)
-        out[row] = code if value == value else MISSING
+        offset = np.float32(values[row] - ruler.origin)
+        above = np.uint32(
+            max(np.int32(np.float32(abs(offset)).view(np.int32) - floor), np.int32(0))
+        )
+        steps = min(np.int32(above >> np.uint32(shift)), most)
+        cell = np.int32(_HALF + (~steps if offset < 0 else steps))
+        cells[row] = cell if offset == offset else np.int32(0)

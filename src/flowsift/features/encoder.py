@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from flowsift.compiled import on_all_cores
 from flowsift.errors import InputError
 from flowsift.features import bins
-from flowsift.features.frames import as_categories, as_numbers, find_column
+from flowsift.features.categories import distinct_categories
+from flowsift.features.frames import as_numbers, find_column
 from flowsift.features.profile import Profile
 from flowsift.storage import Section
 
@@ -95,7 +96,7 @@ class Encoder:
         port_numbers = {}
         for at, name in enumerate(self.numeric):
             values = as_numbers(cells[name], port=name in self.ports)
-            bins.write_bins(values, self.edges[at], self._shortcuts[at], codes[at])
+            bins.write_bins(values, self._rulers[at], codes[at])
             if name in self.ports:
                 port_numbers[name] = values
         start = len(self.numeric)
@@ -115,17 +116,13 @@ class Encoder:
     def _level_of(self, name: str, cells: pl.Series) -> NDArray[np.uint8]:
         """Each cell's place among the column's levels, or one past them."""
         levels = self.levels[name]
-        # Tidying text is slow, so each distinct spelling is tidied once.
-        spellings = cells.unique()
-        place = {level: at for at, level in enumerate(levels)}
-        places = [place.get(level, len(levels)) for level in as_categories(spellings)]
-        if cells.dtype == pl.Null or cells.is_empty():
-            return np.repeat(np.array(places, np.uint8), len(cells))
-        return cells.replace_strict(spellings, places, return_dtype=pl.UInt8).to_numpy()
+        spellings, which = distinct_categories(cells)
+        places = [levels.index(each) if each in levels else len(levels) for each in spellings]
+        return np.array(places, np.uint8).take(which)
 
     @cached_property
-    def _shortcuts(self) -> list[NDArray[np.uint8]]:
-        return [bins.shortcuts(edges) for edges in self.edges]
+    def _rulers(self) -> list[bins.Ruler]:
+        return [bins.ruler_for(edges) for edges in self.edges]
 
     def to_section(self) -> Section:
         settings = {"numeric": self.numeric, "ports": self.ports, "levels": self.levels}
@@ -139,7 +136,8 @@ class Encoder:
         levels = {name: list(map(str, each)) for name, each in dict(settings["levels"]).items()}
         if edges.dtype != np.float64 or edges.shape != (len(numeric), 256):
             raise ValueError("the bin edges do not fit the columns")
-        if not np.isnan(edges[:, -1]).all() or (edges[:, 1:] < edges[:, :-1]).any():
+        rising = (edges[:, 1:] >= edges[:, :-1])[:, : bins.HIGHEST - 1].all()
+        if not rising or not np.isnan(edges[:, -1]).all() or (edges[:, -2] < edges[:, -3]).any():
             raise ValueError("the bin edges are out of order")
         if not set(ports) <= set(numeric) or any(len(each) > 255 for each in levels.values()):
             raise ValueError("the categories do not fit the columns")

@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flowsift.errors import InputError
-from flowsift.readers.cells import MISSING, parse_numbers
+from flowsift.readers.cells import parse_numbers
 from flowsift.schema import name_key
 
 if TYPE_CHECKING:
@@ -82,9 +82,16 @@ def is_text(cells: pl.Series) -> bool:
     return cells.dtype in (pl.String, pl.Categorical, pl.Enum)
 
 
+def is_opaque(cells: pl.Series) -> bool:
+    """Whether the cells are lists, records or raw bytes."""
+    return cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object)
+
+
 def as_numbers(cells: pl.Series, *, port: bool = False) -> NDArray[np.float64 | np.int64]:
     """A column's values, read-only, with NaN where they are missing."""
-    if is_text(cells):
+    if cells.dtype in (pl.Float64, pl.Int64):
+        pass
+    elif is_text(cells):
         text = cells.cast(pl.String)
         truth = text.str.to_lowercase().replace({"true": "1", "false": "0"})
         cells, bad = parse_numbers(truth if text.str.contains("[eE]$").any() else text)
@@ -94,22 +101,12 @@ def as_numbers(cells: pl.Series, *, port: bool = False) -> NDArray[np.float64 | 
                 f"Column {text.name!r} holds {text.filter(bad)[0]!r}, which is not a number. "
                 "Fix that value, or give the column the role 'category' when learning."
             )
-    elif cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+    elif is_opaque(cells):
         raise InputError(f"Column {cells.name!r} holds {cells.dtype} values, not numbers.")
     elif cells.dtype == pl.Duration:
         cells = cells.dt.total_microseconds() / 1e6
-    elif cells.dtype not in (pl.Float64, pl.Int64):
+    else:
         cells = cells.cast(pl.Float64)
     values = cells.to_numpy().view()
     values.flags.writeable = False  # so that kernels compile for one kind of array only
     return values
-
-
-def as_categories(cells: pl.Series) -> pl.Series:
-    """A column's values as text without case or padding. All that are missing become "-"."""
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
-        raise InputError(f"Column {cells.name!r} holds {cells.dtype} values, not categories.")
-    text = cells.cast(pl.String).str.strip_chars().str.to_lowercase()
-    # A column of codes is 6 in one file and 6.0 in another that has gaps.
-    text = text.str.replace(r"^(-?\d+)\.0$", "${1}")
-    return text.replace(list(MISSING), "-").fill_null("-")

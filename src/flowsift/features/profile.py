@@ -10,7 +10,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flowsift.compiled import kernel, on_all_cores
-from flowsift.features.frames import as_categories, as_numbers
+from flowsift.features.categories import as_categories
+from flowsift.features.frames import as_numbers
 from flowsift.features.roles import Column
 from flowsift.schema import Role
 from flowsift.storage import Section
@@ -77,8 +78,10 @@ class Profile:
     def from_section(cls, section: Section) -> Self:
         settings = section.settings
         counts = {name: Counter(seen) for name, seen in settings["counts"].items()}
-        names = tuple(settings["numeric"]), tuple(settings["ports"])
-        return cls(*names, counts=counts, **section.arrays)
+        hashes, values, bounds = (section.arrays[name] for name in ("hashes", "values", "bounds"))
+        return cls(
+            tuple(settings["numeric"]), tuple(settings["ports"]), hashes, values, bounds, counts
+        )
 
 
 def _count(cells: pl.Series, *, port: bool) -> Counter[str]:

@@ -12,7 +12,7 @@ import polars as pl
 
 from flowsift.datasets import recognise
 from flowsift.errors import InputError
-from flowsift.features.frames import find_column, is_text
+from flowsift.features.frames import find_column, is_opaque, is_text
 from flowsift.readers.cells import MISSING, parse_numbers
 from flowsift.schema import Role
 
@@ -117,7 +117,7 @@ def conversation_key(columns: Iterable[Column]) -> list[str]:
         spelling = words(column.name)
         if column.role == Role.ADDRESS:
             addresses.append(column.name)
-        elif column.role == Role.PORT and PORT.fullmatch(spelling) or PROTOCOL.fullmatch(spelling):
+        elif PORT.fullmatch(spelling) or PROTOCOL.fullmatch(spelling):
             service.append(column.name)
     return addresses + service if len(addresses) > 1 else []
 
@@ -150,7 +150,7 @@ def _judge(cells: pl.Series) -> Column:
             return _with_role(name, role)
     if cells.dtype in (pl.Date, pl.Datetime, pl.Time):
         return _with_role(name, Role.TIME)
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
+    if is_opaque(cells):
         return Column(name, Role.CATEGORY, False, "its cells hold neither numbers nor text")
     if cells.null_count() == len(cells):
         return Column(name, Role.NUMBER, False, "it is empty")
@@ -189,9 +189,10 @@ def _judge_text(cells: pl.Series) -> Column:
 def _judge_numbers(cells: pl.Series) -> Column:
     if cells.dtype.is_numeric():
         values = _spread(cells).cast(pl.Float64)
+        values = values.filter(values.is_finite())
         # Seconds since 1970, or thousandths of them and finer, between the years 2001 and 2049.
         for unit in (1, 1e3, 1e6, 1e9):
-            if values.is_between(1e9 * unit, 2.5e9 * unit).all():
+            if len(values) and values.is_between(1e9 * unit, 2.5e9 * unit).all():
                 return _with_role(cells.name, Role.TIME)
         if len(values) >= TELLING_ROWS and (values == values.floor()).all() and _counts(cells):
             return Column(cells.name, Role.IDENTIFIER, False, "a row counter")

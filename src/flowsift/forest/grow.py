@@ -4,14 +4,14 @@ A round of labelling grows a forest on a few hundred rows. scikit-learn spends f
 setting up each such tree than growing it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flowsift.compiled import CORES, inlined, kernel, on_all_cores
+from flowsift.forest.sweep import LEAF
 from flowsift.forest.trees import Forest
-from flowsift.forest.vote import LEAF
 from flowsift.progress import Advance
 
 
@@ -19,6 +19,9 @@ class Examples(NamedTuple):
     codes: NDArray[np.uint8]  # [feature, row]
     classes: NDArray[np.int64]
     weights: NDArray[np.float64]
+
+    def take(self, rows: NDArray[np.int64]) -> "Examples":
+        return Examples(self.codes.take(rows, axis=1), self.classes[rows], self.weights[rows])
 
 
 def grow_forest(
@@ -36,12 +39,11 @@ def grow_forest(
     times each feature is in the draw. The result does not depend on the number of cores.
     """
     # In class order, which every cut keeps, a class is one stretch of a node's rows.
-    order = np.argsort(examples.classes, kind="stable")
-    examples = Examples(*(np.take(array, order, axis=-1) for array in examples))
+    examples = examples.take(np.argsort(examples.classes, kind="stable"))
     features = np.arange(len(examples.codes), dtype=np.uint16)
     draw = features if tickets is None else features.repeat(tickets)
 
-    def grow(seeds: NDArray[np.uint64]) -> list[Forest]:
+    def grow(seeds: NDArray[Any]) -> list[Forest]:
         grown = []
         for state in seeds:
             arrays = _grow_tree(examples, draw.copy(), tries, state)
@@ -62,7 +64,11 @@ def _grow_tree(
     size, class_count = len(classes), classes[-1] + 1
     feature, threshold = np.empty(2 * size, np.uint16), np.empty(2 * size, np.uint8)
     target, mixtures = np.empty(2 * size, np.uint32), np.empty((size // 2, class_count), np.float32)
-    rows, spare, cells = np.empty(size, np.uint32), np.empty(size, np.uint32), np.empty(size, np.uint8)
+    rows, spare, cells = (
+        np.empty(size, np.uint32),
+        np.empty(size, np.uint32),
+        np.empty(size, np.uint8),
+    )
     for row in range(size):
         rows[row] = row
     totals, bounds = np.empty(class_count), np.empty(class_count + 1, np.uint64)
@@ -88,7 +94,7 @@ def _grow_tree(
                 constant += 1
                 continue
             tried += 1
-            limit = np.uint8(low + _below(high - low, state))
+            limit = np.uint8(low + _below(int(high - low), state))
             purity = _purity(cells, limit, weights, rows, totals, bounds, present)
             if purity > best:
                 best, feature[node], threshold[node] = purity, draw[slot], limit
@@ -104,7 +110,12 @@ def _grow_tree(
         pending.append((nodes + 1, middle, stop, constant))
         target[node] = nodes
         nodes += 2
-    return feature[:nodes].copy(), threshold[:nodes].copy(), target[:nodes].copy(), mixtures[:mixed].copy()
+    return (
+        feature[:nodes].copy(),
+        threshold[:nodes].copy(),
+        target[:nodes].copy(),
+        mixtures[:mixed].copy(),
+    )
 
 
 @inlined

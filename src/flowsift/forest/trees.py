@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.forest.vote import LEAF, count_votes
+from flowsift.forest.sweep import LEAF, Nodes, Plan, plan_sweeps
+from flowsift.forest.vote import MOST_TREES, count_votes
 from flowsift.storage import Section
 
 _ARRAYS = {
@@ -44,8 +46,12 @@ class Forest:
 
     def probabilities(self, codes: NDArray[np.uint8]) -> NDArray[np.float32]:
         """Each class's share of the trees' votes: [feature, row] bytes to [class, row]."""
-        arrays = self.starts, self.feature, self.threshold, self.target, self.mixtures
-        return count_votes(np.ascontiguousarray(codes), *arrays)
+        return count_votes(np.ascontiguousarray(codes), *self._compiled)
+
+    @cached_property
+    def _compiled(self) -> tuple[Nodes, Plan]:
+        nodes = Nodes(self.starts, self.feature, self.threshold, self.target, self.mixtures)
+        return nodes, plan_sweeps(nodes)
 
     def cuts_by_feature(self, width: int) -> NDArray[np.int64]:
         return np.bincount(self.feature[self.feature != LEAF], minlength=width)
@@ -53,7 +59,7 @@ class Forest:
     def trees(self) -> Iterator[Self]:
         """Each tree as a forest of one."""
         for start, stop in pairwise(self.starts):
-            nodes = (array[start:stop] for array in (self.feature, self.threshold, self.target))
+            nodes = self.feature[start:stop], self.threshold[start:stop], self.target[start:stop]
             yield type(self)(np.array([0, stop - start]), *nodes, self.mixtures)
 
     @classmethod
@@ -64,9 +70,14 @@ class Forest:
             for name in ("feature", "threshold", "target", "mixtures")
         )
         nodes = [len(forest.feature) for forest in forests]
-        earlier = np.cumsum([0, *(len(forest.mixtures) for forest in forests[:-1])], dtype=np.uint32)
+        earlier = np.cumsum(
+            [0, *(len(forest.mixtures) for forest in forests[:-1])], dtype=np.uint32
+        )
         target += earlier.repeat(nodes) * ((feature == LEAF) & (target >= mixtures.shape[1]))
-        sizes = [[0], *(forest.starts[1:] - forest.starts[:-1] for forest in forests)]
+        sizes = [
+            np.zeros(1, np.int64),
+            *(forest.starts[1:] - forest.starts[:-1] for forest in forests),
+        ]
         return cls(np.concatenate(sizes).cumsum(), feature, threshold, target, mixtures)
 
     @classmethod
@@ -106,7 +117,9 @@ class Forest:
         shapes = {array.shape for array in (forest.feature, forest.threshold, forest.target)}
         if shapes != {(nodes,)} or forest.mixtures.shape[1:] != (class_count,):
             raise ValueError("the forest's arrays differ in size")
-        ordered = starts.ndim == 1 and len(starts) > 1 and (starts[1:] > starts[:-1]).all()
+        ordered = (
+            starts.ndim == 1 and 1 < len(starts) <= MOST_TREES and (starts[1:] > starts[:-1]).all()
+        )
         if not ordered or starts[0] != 0 or starts[-1] != nodes:
             raise ValueError("the trees do not fill the forest")
         sizes = np.diff(starts)

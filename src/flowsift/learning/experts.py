@@ -10,7 +10,7 @@ from flowsift.clustering.elbow import elbow
 from flowsift.clustering.landmarks import Landmarks
 from flowsift.detection.router import Experts
 from flowsift.forest import Examples, Forest, grow_forest
-from flowsift.forest.vote import LEAF
+from flowsift.forest.sweep import LEAF
 from flowsift.learning.labels import Labels
 from flowsift.learning.model import learn_forest
 from flowsift.pool import Pool

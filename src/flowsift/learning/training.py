@@ -16,7 +16,7 @@ from flowsift.features.frames import as_series
 from flowsift.forest import Examples, Forest
 from flowsift.learning.experts import learn_experts
 from flowsift.learning.labels import Labels, class_names
-from flowsift.learning.model import TREES, examples_of, learn_forest
+from flowsift.learning.model import TREES, emphasis_of, examples_of, learn_forest
 from flowsift.learning.self_training import self_train
 from flowsift.pool import Pool
 from flowsift.progress import stage
@@ -26,13 +26,13 @@ DEFAULT_MODEL = "forest"
 Trainer = Callable[[Pool, Labels, Examples, int], Forest | Experts]
 
 
-def _plain_forest(pool: Pool, labels: Labels, examples: Examples, seed: int) -> Forest:
+def _one_forest(pool: Pool, labels: Labels, examples: Examples, seed: int) -> Forest:
     with stage("Training", TREES) as advance:
         return learn_forest(examples, seed, advance)
 
 
 MODELS: dict[str, Trainer] = {
-    "forest": _plain_forest,
+    "forest": _one_forest,
     "self-training": self_train,
     "cluster-experts": learn_experts,
 }
@@ -57,6 +57,7 @@ def train_detector(
     return Detector(
         class_array([int(name) for name in labels.names] if whole_numbers else [*labels.names]),
         labels.benign,
+        emphasis_of(labels),
         summary.encoder,
         MODELS[model](pool, labels, examples, seed),
         Novelty.of(summary.landmarks, examples.codes, summary.encoder, seed),

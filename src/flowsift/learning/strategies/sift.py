@@ -8,15 +8,18 @@ from numpy.typing import NDArray
 
 from flowsift.clustering.distance import as_points, nearest
 from flowsift.clustering.terrain import Terrain
-from flowsift.forest import grow_forest
 from flowsift.learning.labels import Labels
-from flowsift.learning.model import examples_of, learn_forest
+from flowsift.learning.model import examples_of, plain_forest
 from flowsift.learning.strategies.sift_round import Round
 from flowsift.pool import Pool
 
-FIRST_LOOK = 10  # labels spent on the pool's main groups before any hunting
-SETTLING_IN = 40  # labels before hunting takes a share from a pool that shows attacks
-P=dict(wp=.6,cb=.5,cl=.25,x=.4,xa=.25,self=.7,hx=.9,x0=40)
+# One set of values for every pool. docs/sift.md says how they were chosen.
+FIRST_LOOK = 10  # labels spent on the main groups before any hunting
+SETTLING_IN = 50  # the same, once an attack has been seen
+HUNTING_BLIND = 0.9  # share of picks that hunt while no attack has been seen
+HUNTING_SURE = 0.4  # the same afterwards, for a forest with no doubts
+FLOOD_DAMPING = 0.6  # a landmark is worth its flows to this power
+MATURE = 300  # labels after which a pick's own doubt counts in full
 
 
 class Sift:
@@ -31,26 +34,26 @@ class Sift:
     def pick(self, labels: Labels, n: int, budget: int | None) -> NDArray[np.int64]:
         summary = self._pool.summary
         ids, _, flows = summary.landmarks
-        worth, doubt, surprise = flows ** P['wp'], np.ones(len(ids)), np.ones(len(ids))
-        hunting = 0.0
+        worth, hunting = flows**FLOOD_DAMPING, 0.0
+        appeal = surprise = np.ones(len(ids))
         if len(labels.names) > 1:
-            ex = examples_of(self._pool, labels)
-            forest = learn_forest(ex, self._seed) if P.get('sel') else grow_forest(ex, seed=self._seed + P.get('rs', 0) * len(labels), trees=100, tries=max(1,round(P.get('tr',1)*len(ex.codes)**.5)))
+            forest = plain_forest(examples_of(self._pool, labels), self._seed)
             shares = forest.probabilities(self._codes)
             second, first = np.sort(shares, axis=0)[-2:]
-            doubt, surprise = 1 - (first - second), 1.05 - first
+            doubt = 1 - (first - second)
             # Each class counts alike in the end, so small and little-labelled ones get more.
-            need = (shares @ worth + 1e-9) ** -P['cb'] * np.bincount(labels.classes) ** -P['cl']
+            need = (shares @ worth + 1e-9) ** -0.5 * np.bincount(labels.classes) ** -0.25
             worth = worth * (need @ shares) * (doubt + 1e-4)
-            if len(labels) >= P['x0']:  # the surer the forest, the more it pays to look afar
-                hunting = P['x'] * np.exp(-np.average(1 - first, weights=flows**0.5) / P['xa'])
+            # Early picks should be typical of a doubtful region; later ones doubtful themselves.
+            appeal = (doubt + 0.01) ** (1.5 * min(1, len(labels) / MATURE))
+            if len(labels) >= SETTLING_IN and not labels.benign.all():
+                surprise = 1.05 - first
+                hunting = HUNTING_SURE * np.exp(-4 * np.average(1 - first, weights=flows**0.5))
         if len(labels) >= FIRST_LOOK and (labels.benign.all() or len(labels.names) == 1):
-            hunting, surprise = P['hx'], np.ones(len(ids))
+            hunting = HUNTING_BLIND
 
-        # Early picks should be typical of a doubtful region; later ones doubtful themselves.
-        appeal = (doubt + 0.01) ** (P['self'] * min(1, len(labels) / 300))
         this = Round(self._terrain, flows, summary.conversations, worth, appeal, surprise)
-        this.recall(self._landmarks_of(labels.settled), labels.classes)
+        this.recall(self._landmarks_of(labels.settled))
         picks = []
         for turn in range(len(labels.settled), len(labels.settled) + min(n, this.open_count)):
             # Counted from the first label, so that the shares hold for batches of any size.

@@ -7,12 +7,14 @@ from flowsift.clustering.terrain import Table, Terrain
 from flowsift.compiled import summing_kernel
 
 PerLandmark = NDArray[np.floating]
-P=dict(cv=2,mixed=0)
 
 
 class Round:
-    """`worth` is what it pays to cover a landmark, `appeal` scales the gain of asking about it,
-    and `surprise` is how likely it is to belong to no known class."""
+    """The landmarks, and how well the picks so far stand for them.
+
+    `worth` is what it pays to cover a landmark, `appeal` scales the gain of asking about it,
+    and `surprise` is how likely it is to belong to no known class.
+    """
 
     def __init__(
         self,
@@ -36,13 +38,10 @@ class Round:
     def open_count(self) -> int:
         return int(self._open.sum())
 
-    def recall(self, landmarks: NDArray[np.int64], classes: NDArray[np.int64]) -> None:
-        """Take in earlier picks, of which the first have these `classes`."""
+    def recall(self, landmarks: NDArray[np.int64]) -> None:
+        """Take in the picks of earlier rounds."""
         for landmark in np.unique(landmarks):
             self._take(landmark)
-        # A conversation that got two different answers is not one thing, so it may come up again.
-        answers = np.unique([self._conversations[landmarks[: len(classes)]], classes], axis=1)
-        if P['mixed']: self._asked[np.bincount(answers[0], minlength=len(self._asked)) > 1] = 0
 
     def cover(self) -> int:
         """The landmark that brings most worth nearer to a label."""
@@ -51,16 +50,16 @@ class Round:
 
     def hunt(self, turn: int) -> int:
         """An oddity. Three kinds take turns, since each is blind to some attacks."""
-        if turn % P.get('per',3) not in (2,0) or P.get('per')==1:
+        if turn % 2:  # extreme values, unlike any that were asked about
             oddness = self._distance * np.sqrt(self._flows) * self._surprise
         else:
-            oddness = self._terrain.isolation if turn % P.get('per',3) == 2 else self._terrain.tightness
-            oddness = oddness * 0.1 ** (~self._open[self._terrain.neighbours]).sum(axis=1) if P.get('nb') else oddness * (1 - self._covered) ** P.get('oc', 1)
+            apart = self._terrain.isolation if turn % 4 else self._terrain.tightness
+            oddness = apart * (1 - self._covered)
         return self._take(int(((oddness + 1e-30) * self._welcome()).argmax()))
 
     def _welcome(self) -> PerLandmark:
         """Zero for a landmark that is taken, and less each time its conversation has come up."""
-        return self._open / (1 + self._asked[self._conversations]) ** P['cv']
+        return self._open / (1 + self._asked[self._conversations]) ** 2
 
     def _take(self, landmark: int) -> int:
         self._open[landmark] = False
@@ -84,7 +83,9 @@ def _best_cover(
         if welcome[landmark] > 0 and gains[landmark] * welcome[landmark] > most:
             gain = np.float32(0)
             for other in range(len(worth)):
-                gain += worth[other] * max(likeness[landmark, other] - covered[other], np.float32(0))
+                gain += worth[other] * max(
+                    likeness[landmark, other] - covered[other], np.float32(0)
+                )
             gains[landmark] = gain
             if gain * welcome[landmark] > most:
                 best, most = landmark, gain * welcome[landmark]

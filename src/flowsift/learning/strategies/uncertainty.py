@@ -7,8 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from flowsift.detection.certainty import entropy_bits
 from flowsift.learning.labels import Labels
-from flowsift.learning.model import examples_of, learn_forest
+from flowsift.learning.model import examples_of, plain_forest
 from flowsift.learning.strategies.random import RandomSampling
 from flowsift.pool import Pool
 
@@ -44,8 +45,7 @@ def margin(forest: Voters, codes: Codes) -> NDArray[np.float32]:
 
 def entropy(forest: Voters, codes: Codes) -> NDArray[np.float32]:
     """The entropy of the class probabilities, in bits."""
-    shares = forest.probabilities(codes)
-    return np.asarray(-(shares * np.log2(np.maximum(shares, 1e-30))).sum(axis=0))
+    return entropy_bits(forest.probabilities(codes))
 
 
 def variance(forest: Voters, codes: Codes) -> NDArray[np.float32]:
@@ -76,7 +76,7 @@ class UncertaintySampling:
     def pick(self, labels: Labels, n: int, budget: int | None) -> NDArray[np.int64]:
         if len(labels.names) < 2:
             return RandomSampling(self._pool, self._seed).pick(labels, n, budget)
-        score = partial(self._doubt, learn_forest(examples_of(self._pool, labels), self._seed))
+        score = partial(self._doubt, plain_forest(examples_of(self._pool, labels), self._seed))
         encoder = self._pool.summary.encoder
         doubts = np.concatenate(
             [chunk for batch in self._pool.batches() for chunk in encoder.map(score, batch)]
