@@ -3,14 +3,14 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from flowsift.errors import InputError
+from flowsift.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
     from flowsift.detection import Detector, load
+    from flowsift.features.intake import read
     from flowsift.learning import Learner, fit
-    from flowsift.readers import read
 
-__all__ = ["Detector", "InputError", "Learner", "fit", "load", "read"]
+__all__ = ["Detector", "InputError", "InputWarning", "Learner", "fit", "load", "read"]
 
 # Imported on first use, so that `flowsift --help` waits for neither Polars nor Numba.
 _HOMES = {
@@ -18,7 +18,7 @@ _HOMES = {
     "load": "detection",
     "Learner": "learning",
     "fit": "learning",
-    "read": "readers",
+    "read": "features.intake",
 }
 
 

@@ -10,8 +10,8 @@ import polars as pl
 
 from flowsift.detection import Detector, load
 from flowsift.errors import InputError
+from flowsift.features.intake import read_batches
 from flowsift.progress import Advance
-from flowsift.readers import read_batches
 from flowsift.readers.paths import STDIN, expand
 from flowsift.schema import name_key
 

@@ -11,11 +11,11 @@ from flowsift.datasets import recognise
 from flowsift.evaluation.leaks import audit_leaks
 from flowsift.features import Column, assign_roles
 from flowsift.features.frames import as_numbers, is_text
+from flowsift.features.intake import read
 from flowsift.features.roles import PROTOCOL, words
 from flowsift.jobs.detect import blaming, name_of
 from flowsift.jobs.labelled import read_labelled
 from flowsift.progress import stage
-from flowsift.readers import read
 from flowsift.report import data_facts
 from flowsift.report.data_report import DataReport
 from flowsift.schema import Role, name_key

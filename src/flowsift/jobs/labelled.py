@@ -9,13 +9,13 @@ from flowsift.datasets import recognise
 from flowsift.detection import Detector
 from flowsift.errors import InputError
 from flowsift.evaluation.label_column import label_column
+from flowsift.features.intake import read
 from flowsift.jobs.detect import require_classes
 from flowsift.learning import fit
 from flowsift.learning.labels import class_names
 from flowsift.learning.training import benign_names
 from flowsift.pool import Pool
 from flowsift.progress import stage
-from flowsift.readers import read
 from flowsift.schema import benign_flags, name_key
 
 BENIGN, ATTACK = "Benign", "Attack"

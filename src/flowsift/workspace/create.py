@@ -12,10 +12,10 @@ import polars as pl
 
 from flowsift.errors import InputError
 from flowsift.features import assign_roles
+from flowsift.features.intake import read_batches
 from flowsift.learning import Learner
 from flowsift.pool import ParquetSegment, Pool, Segment
 from flowsift.progress import stage
-from flowsift.readers import read_batches
 from flowsift.readers.paths import STDIN, expand
 from flowsift.storage import replacing
 from flowsift.workspace.manifest import (

@@ -1,0 +1,1 @@
+"""The labelling workbench in the browser."""
