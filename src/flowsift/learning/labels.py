@@ -22,6 +22,8 @@ class Labels:
     names: tuple[str, ...]
     benign: NDArray[np.bool_]  # for each name
     skipped: NDArray[np.int64]  # flows shown and passed over; none of them is in `ids`
+    # For each id, its chance of being drawn by an audit, or NaN if it was picked.
+    probabilities: NDArray[np.float64] | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
