@@ -110,7 +110,7 @@ def test_a_parameter_out_of_range_is_named(bad):
     [((), {}), (("-S",), {"subtree_raising": False}), (("-U",), {"confidence": None})],
 )
 def test_it_predicts_as_weka_does(options, parameters):
-    weka = runpy.run_path(Path(__file__).parents[1] / "benchmarks" / "c45_against_weka.py")
+    weka = runpy.run_path(Path(__file__).parents[2] / "benchmarks" / "c45_against_weka.py")
     if not (weka["WEKA"].exists() and shutil.which("java")):
         pytest.skip("needs Java and Debian's weka package")
     X, y = noisy(2500, 0)
