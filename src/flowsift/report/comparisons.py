@@ -14,6 +14,8 @@ from flowsift.report.charts import COLOURS, shortened
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_LAYERS = 12
+
 
 class Series(NamedTuple):
     values: Sequence[float | None]
@@ -75,11 +77,13 @@ class Scatter:
     def draw(self, axes: "Axes") -> None:
         looks, marks = product("o^s", COLOURS), []
         for points, (marker, colour) in zip(self.groups.values(), looks, strict=False):
-            across, up = points.T
-            on_top = 1 / len(points)  # or the large groups would bury the small
-            marks.append(
-                axes.scatter(across, up, 9, colour, marker=marker, alpha=0.55, lw=0, zorder=on_top)
-            )
+            look: Any = {"s": 9, "c": colour, "marker": marker, "alpha": 0.6, "lw": 0}
+            # In layers that interleave with the other groups', so that none buries the rest.
+            layers = [
+                axes.scatter(*points[at::_LAYERS].T, zorder=-at / _LAYERS, **look)
+                for at in range(_LAYERS)
+            ]
+            marks.append(layers[0])
         where: Any = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handletextpad": 0}
         names = shortened(list(self.groups))[: len(marks)]
         axes.legend(marks, names, frameon=False, markerscale=2, fontsize=8, **where)

@@ -1,5 +1,6 @@
 """The papers' classifiers, and running their fits side by side."""
 
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -48,7 +49,9 @@ def run_all(title: str, jobs: Mapping[Key, Callable[[], Result]]) -> dict[Key, R
     classifiers of separate jobs rely on that to be given the same clusters.
     """
     pools = ThreadpoolController()
-    with stage(title, len(jobs)) as advance, pools.limit(limits=1):
+    with stage(title, len(jobs)) as advance, pools.limit(limits=1), warnings.catch_warnings():
+        # With a row or two of each class, scikit-learn suspects a regression, once for every tree.
+        warnings.filterwarnings("ignore", "The number of unique classes is greater")
 
         def run(job: Callable[[], Result]) -> Result:
             with pools.select(user_api="openmp").limit(limits=1):  # a limit of each thread's own

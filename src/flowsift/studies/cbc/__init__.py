@@ -109,6 +109,8 @@ def _in_words(results: Results, cap: int, left_out: Sequence[str]) -> list[str]:
     picked = [n for n in results.trials[Protocol.AS_PUBLISHED][0].columns if n in left_out]
     if picked:
         notes.append(f"As published, the columns selected include {', '.join(map(repr, picked))}.")
+    elif left_out:
+        notes.append("No leaking column is among those selected, so the protocols differ little.")
     if results.withheld:
         means = averaged(list(results.withheld.values()))
         by_forest = (

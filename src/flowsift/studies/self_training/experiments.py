@@ -142,7 +142,7 @@ class Bench:
 
 
 def few_of_a_class(prepared: Prepared) -> int:
-    return max(1, round(FEW_LABELS / len(prepared.names)))
+    return max(2, round(FEW_LABELS / len(prepared.names)))
 
 
 def _folds(truth: Classes, seed: int) -> Rows:

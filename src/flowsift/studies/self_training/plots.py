@@ -1,6 +1,7 @@
 """The paper's Figures 2 to 7, and a look at the threshold."""
 
 import numpy as np
+import polars as pl
 
 from flowsift.report.charts import BLUE, COLOURS, GREY, Line, Lines, Plot
 from flowsift.report.comparisons import GroupedBars, Series, Shaded
@@ -54,7 +55,9 @@ def _classes(results: Results) -> Plot:
 
 
 def _entropy(results: Results) -> Plot:
-    panels = []
+    certain_shares = pl.concat(results.column(each, "share_of_certain_rows") for each in Protocol)
+    lowest = max(0, 1 - 2 * (1 - certain_shares.to_numpy().min()) - 0.02)  # where the dots are
+    limits, panels = (lowest, 1 + 0.03 * (1 - lowest)), []
     for protocol, runs in results.runs.items():
         lines = {}
         for model, colour in zip(MODELS, COLOURS, strict=False):
@@ -69,5 +72,7 @@ def _entropy(results: Results) -> Plot:
             if threshold is not None:
                 certain = runs[model][0].figures["share_of_certain_rows"] or 0
                 lines[f"_{model}"] = Line([threshold], [certain], colour, "o")
-        panels.append(Lines(TITLES[protocol], "Entropy in bits", "Share at or below", lines))
+        panels.append(
+            Lines(TITLES[protocol], "Entropy in bits", "Share at or below", lines, limits)
+        )
     return Plot("Entropy of the test rows before retraining; dots mark the thresholds", panels)
