@@ -1,10 +1,46 @@
-"""Words that every floor shares: column roles, and how names are compared."""
+"""Words that every floor shares: the flow schema, column roles, and how names are compared."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
 
 ALWAYS_BENIGN = frozenset({"benign", "normal", "benigntraffic"})
+
+COUNTERS = ("src_pkts", "dst_pkts", "src_bytes", "dst_bytes")
+"""Packets and IP bytes, by who sent them."""
+FLOW_COLUMNS = (
+    *("ts", "src_ip", "src_port", "dst_ip", "dst_port"),
+    *("proto", "service", "state", "duration", *COUNTERS),
+)
+"""The first columns of every sensor's table. `duration` is in seconds."""
+SHARED_FEATURES = ("dst_port", "proto", "duration", *COUNTERS)
+"""What every sensor measures, and measures alike."""
+CONTEXT_PREFIX = "ctx_"
+
+
+def flow_dtypes() -> "dict[str, pl.DataType]":
+    """The type of each of `FLOW_COLUMNS`, in order."""
+    import polars as pl  # Commands import this module before they know if they have work to do.
+
+    return {
+        **dict.fromkeys(FLOW_COLUMNS, pl.String()),
+        **dict.fromkeys(("src_port", "dst_port", *COUNTERS), pl.Int64()),
+        "ts": pl.Datetime("us", "UTC"),
+        "duration": pl.Float64(),
+    }
+
+
+def is_sensor_table(names: Iterable[str]) -> bool:
+    """Whether a table with these columns is in the flow schema.
+
+    >>> is_sensor_table([*FLOW_COLUMNS, "label"]), is_sensor_table(["duration", "src_bytes"])
+    (True, False)
+    """
+    return set(names).issuperset(FLOW_COLUMNS)
 
 
 class Role(StrEnum):
