@@ -87,7 +87,7 @@ def test_without_the_extra_a_study_says_what_to_install(name, monkeypatch):
 @pytest.mark.parametrize(
     ("name", "options", "message"),
     [
-        ("cbc", {"selection": "best"}, "f_classif or mutual_info"),
+        ("cbc", {"selection": "best"}, "f_classif, mutual_info"),
         ("cbc", {"clusters": 3}, "takes no clusters"),
         ("self-training", {"cap": 0}, "at least 5"),
     ],

@@ -75,10 +75,10 @@ def test_a_target_stops_at_the_first_round_that_meets_it(loop):
     assert run.stopped_at(best + 1e-9) is None
 
 
-@pytest.mark.parametrize("rule", [selection.mutual_information, selection.correlation])
+@pytest.mark.parametrize("rule", ["f_classif", "mutual_info", "correlation"])
 def test_a_selection_finds_the_column_that_matters(loop, rule):
     matrix = np.column_stack([np.ones(400, np.float32), -loop.matrix])
-    assert selection.best_columns(matrix, loop.truth, rule, 1).tolist() == [1]
+    assert selection.selected_columns(matrix, loop.truth, 1, rule, 0).tolist() == [1]
 
 
 def test_the_area_under_the_curve_is_scikit_learns():

@@ -53,7 +53,7 @@ def study(
     ] = None,
     selection: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="cbc: rank columns by f_classif or mutual_info."),
+        typer.Option(metavar="NAME", help="cbc: f_classif, mutual_info or correlation."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:

@@ -16,15 +16,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from flowsift.detection.router import routed
 from flowsift.errors import InputError
 from flowsift.estimators.balancing import balanced
-from flowsift.estimators.cluster_parts import (
-    COLUMN_SCORES,
-    best_columns,
-    default_candidates,
-    held_out,
-    k_means,
-    nearest_centre,
-)
+from flowsift.estimators.cluster_parts import default_candidates, held_out, k_means, nearest_centre
 from flowsift.estimators.member import Member, seed_from
+from flowsift.estimators.selection import COLUMN_SCORES, best_columns
 
 BALANCING = ("none", "cluster", "whole")
 SCORINGS = {"f1_macro": partial(f1_score, average="macro"), "accuracy": accuracy_score}
@@ -53,7 +47,8 @@ class ClusterExperts(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     - `n_clusters`: a number, or "elbow" to choose one up to `max_clusters`.
     - `balance`: "none", "cluster" (within each) or "whole" (before clustering). Classes meet at
       their mean size, or without `undersample` grow to the largest; `smote_cap` limits either.
-    - `k_best`: keep this many columns, by `column_score`, "f_classif" or "mutual_info".
+    - `k_best`: keep this many columns, by `column_score`: "f_classif", "mutual_info" or
+      "correlation".
     - `validation_share` of each class is set aside before balancing, to compare the candidates by
       `scoring`, "f1_macro" or "accuracy". The first wins ties, and is then fitted on all rows.
     - `unknown_share` of a cluster's training rows lie beyond the distance that marks a row unknown.
@@ -110,7 +105,7 @@ class ClusterExperts(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         rows, labels = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(labels)
         self.classes_, classes = np.unique(labels, return_inverse=True)
-        self.columns_ = best_columns(rows, classes, self.k_best, self.column_score, seed)
+        self.columns_ = np.sort(best_columns(rows, classes, self.k_best, self.column_score, seed))
         real = rows[:, self.columns_], classes
         whole = self._balanced(real, "whole", seed)
         counts = (
@@ -219,7 +214,7 @@ class ClusterExperts(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_scalar(
                 getattr(self, name), name, Real, min_val=0, max_val=1, include_boundaries="left"
             )
-        choices = {"balance": BALANCING, "column_score": COLUMN_SCORES, "scoring": tuple(SCORINGS)}
+        choices = {"balance": BALANCING, "column_score": COLUMN_SCORES, "scoring": SCORINGS}
         for name, allowed in choices.items():
-            if getattr(self, name) not in allowed:
-                raise InputError(f"`{name}` is {getattr(self, name)!r}. Choose one of {allowed}.")
+            if (given := getattr(self, name)) not in (names := tuple(allowed)):
+                raise InputError(f"`{name}` is {given!r}. Choose one of {names}.")

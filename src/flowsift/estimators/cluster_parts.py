@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.feature_selection import f_classif, mutual_info_classif
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
@@ -16,7 +15,6 @@ from sklearn.tree import DecisionTreeClassifier
 from flowsift.clustering.elbow import elbow
 from flowsift.clustering.euclidean import Floats, Rows
 
-COLUMN_SCORES = ("f_classif", "mutual_info")
 RESTARTS = 3
 
 
@@ -29,21 +27,6 @@ def default_candidates() -> dict[str, Any]:
         "naive Bayes": GaussianNB(),
         "k-NN": KNeighborsClassifier(),
     }
-
-
-def best_columns(X: Floats, y: Rows, count: int | None, score: str, seed: int) -> Rows:
-    """The positions of the `count` columns that say most about `y`, in ascending order."""
-    if count is None or count >= X.shape[1]:
-        return np.arange(X.shape[1])
-    merit, varied = np.full(X.shape[1], -np.inf), np.ptp(X, axis=0) > 0
-    if varied.any() and y.any():
-        with np.errstate(divide="ignore"):  # a column that separates perfectly scores infinity
-            merit[varied] = (
-                f_classif(X[:, varied], y)[0]
-                if score == "f_classif"
-                else mutual_info_classif(X[:, varied], y, random_state=seed)
-            )
-    return np.sort(np.argsort(-merit, kind="stable")[:count])
 
 
 def k_means(X: Floats, counts: Sequence[int], seed: int) -> tuple[Floats, dict[int, float]]:

@@ -22,6 +22,7 @@ STUDIES = {
     "cbc": ("benign", "cap", "selection"),
 }
 LOWEST_CAP = 5  # a row of each class in each fold
+_SEEDS = {"claire": 3}  # scores from a few dozen labels swing too far for one run
 _NEED_THE_EXTRA = ("self-training", "cluster-experts", "cbc")
 
 
@@ -51,6 +52,9 @@ def run(
             f"The study {key} needs XGBoost and imbalanced-learn. "
             "Install them with: pip install 'flowsift[studies]'"
         )
+    from flowsift.studies.request import Request  # brings in Polars
+
     package = import_module(f"{__name__}.{key.replace('-', '_')}")
-    findings: Findings = package.study(source, label, quick=quick, seeds=seeds, **options)
+    request = Request(source, label, quick, seeds or (1 if quick else _SEEDS.get(key, 1)))
+    findings: Findings = package.study(request, **options)
     return findings

@@ -14,6 +14,13 @@ from flowsift.report.findings import Figures
 from flowsift.studies.preparation import Classes, Exam, Matrix, Prepared, averaged
 
 
+@dataclass(frozen=True)
+class Effort:
+    most_rows: int
+    cap: int  # SMOTE grows a class to no more rows than this
+    trees: int
+
+
 class Answer(NamedTuple):
     """What a fitted `ClusterExperts` says of the test rows. The model itself is let go."""
 

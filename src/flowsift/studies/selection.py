@@ -1,35 +1,21 @@
 """Ways to cut a matrix down to a few columns, fitted on the rows that the caller allows."""
 
-from collections.abc import Callable
-
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import mutual_info_classif, r_regression
 
+from flowsift.estimators.selection import best_columns
 from flowsift.evaluation.split import Rows
 from flowsift.studies.preparation import Classes, Matrix
-
-Relevance = Callable[[Matrix, Classes], NDArray[np.float64]]  # of each column; higher is better
 
 _NEIGHBOUR_ROWS = 5000  # mutual information searches neighbours, column by column
 
 
-def mutual_information(matrix: Matrix, truth: Classes) -> NDArray[np.float64]:
-    rows = np.random.default_rng(0).permutation(len(truth))[:_NEIGHBOUR_ROWS]
-    return np.asarray(mutual_info_classif(matrix[rows], truth[rows], random_state=0))
-
-
-def correlation(matrix: Matrix, truth: Classes) -> NDArray[np.float64]:
-    """Each column's strongest Pearson correlation with being of some one class."""
-    wide = matrix.astype(np.float64)
-    wide -= wide.mean(axis=0)
-    each = [r_regression(wide, 1.0 * (truth == at)) for at in np.unique(truth)]
-    return np.asarray(np.abs(each).max(axis=0))
-
-
-def best_columns(matrix: Matrix, truth: Classes, relevance: Relevance, count: int) -> Rows:
-    return np.argsort(-relevance(matrix, truth), kind="stable")[:count]
+def selected_columns(matrix: Matrix, truth: Classes, count: int, score: str, seed: int) -> Rows:
+    """The `count` best columns by one of `COLUMN_SCORES`, best first."""
+    if score == "mutual_info":
+        rows = np.random.default_rng(seed).permutation(len(truth))[:_NEIGHBOUR_ROWS]
+        matrix, truth = matrix[rows], truth[rows]
+    return best_columns(matrix.astype(np.float64), truth, count, score, seed)
 
 
 def principal_components(matrix: Matrix, fitted_on: Rows, count: int) -> Matrix:

@@ -6,47 +6,43 @@ Classification Approach for the Internet of Things (IoT)", section 3.
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from flowsift.datasets.public import CICIOT2023
 from flowsift.errors import InputError
-from flowsift.estimators.cluster_parts import COLUMN_SCORES
-from flowsift.evaluation.split import stratified_split
+from flowsift.estimators.selection import COLUMN_SCORES
 from flowsift.report.findings import Figures, Findings
 from flowsift.studies.cbc import experiments, paper, plots, tables
 from flowsift.studies.cbc.experiments import MOST_WITHHELD, Bench, Trial
 from flowsift.studies.cbc.paper import BINARY, FAMILIES
 from flowsift.studies.cbc.tables import Results
-from flowsift.studies.data import Source, Wanted, draw
+from flowsift.studies.data import Wanted
 from flowsift.studies.leaks import single_columns
 from flowsift.studies.models import FOREST
-from flowsift.studies.preparation import TEST_SHARE, Prepared, Protocol, averaged, leaking_columns
+from flowsift.studies.preparation import Prepared, Protocol, averaged, leaking_columns
+from flowsift.studies.request import Request
 from flowsift.studies.tasks import attack_or_benign, families
 
 
 def study(
-    source: Source,
-    label: str | None = None,
+    request: Request,
     *,
-    quick: bool = False,
-    seeds: int | None = None,
     benign: Sequence[str] = (),
     cap: int | None = None,
     selection: str = "f_classif",
 ) -> Findings:
     """Run the study. SMOTE grows a class to at most `cap` rows; `selection` ranks the columns."""
     if selection not in COLUMN_SCORES:
-        raise InputError(f"{selection!r} is no selection. Choose {' or '.join(COLUMN_SCORES)}.")
-    effort, seeds = experiments.QUICK if quick else experiments.FULL, seeds or 1
+        raise InputError(f"{selection!r} is no selection. Choose from: {', '.join(COLUMN_SCORES)}.")
+    effort = experiments.QUICK if request.quick else experiments.FULL
     effort = replace(effort, cap=cap or effort.cap)
-    data = draw(source, label, lambda dataset: Wanted(effort.most_rows))
+    data = request.draw(lambda dataset: Wanted(effort.most_rows))
     classes, notes = attack_or_benign(data, benign)
     binary, tasks = not notes, {BINARY: classes, FAMILIES: families(data)}
 
     trials: dict[Protocol, list[Trial]] = {protocol: [] for protocol in Protocol}
     withheld: dict[str, list[Figures]] = defaultdict(list)
-    for seed in range(seeds):
-        split = stratified_split(data.classes, TEST_SHARE, seed=seed)
+    for seed, split in request.splits(data.classes):
         bench = Bench(data, tasks, *split, selection, effort, seed)
         for protocol in Protocol:
             trials[protocol].append(bench.run(protocol))
@@ -75,13 +71,7 @@ def study(
         published=results.published[BINARY].get(FOREST),
         as_published=_headline(results, Protocol.AS_PUBLISHED),
         leak_free=_headline(results, Protocol.LEAK_FREE),
-        settings={
-            "quick": quick,
-            "seeds": seeds,
-            "rows": len(data.flows),
-            "selection": selection,
-            **asdict(effort),
-        },
+        settings=request.settings(data, effort, selection=selection),
         left_out=left_out,
         notes=[*notes, *_in_words(results, effort.cap, list(left_out)), *suspects],
         tables={**tables.tables(results), "single-columns": alone},
@@ -110,7 +100,7 @@ def _in_words(results: Results, cap: int, left_out: Sequence[str]) -> list[str]:
     if picked:
         notes.append(f"As published, the columns selected include {', '.join(map(repr, picked))}.")
     elif left_out:
-        notes.append("No leaking column is among those selected, so the protocols differ little.")
+        notes.append("No leaking column is among those selected, even as published.")
     if results.withheld:
         means = averaged(list(results.withheld.values()))
         by_forest = (

@@ -8,25 +8,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flowsift.estimators.cluster_parts import best_columns
 from flowsift.evaluation.split import Rows
 from flowsift.report.findings import Figures
 from flowsift.studies.cbc.paper import BINARY, CLUSTERS, MODELS, SELECTED
-from flowsift.studies.clustered import Answer, Sitting
+from flowsift.studies.clustered import Answer, Effort, Sitting
 from flowsift.studies.data import Data
 from flowsift.studies.models import FOREST, classifiers, run_all
 from flowsift.studies.preparation import Exam, Matrix, Prepared, Protocol, min_max, share
+from flowsift.studies.selection import selected_columns
 from flowsift.studies.tasks import BENIGN
 
 MOST_WITHHELD = 12
-_NEIGHBOUR_ROWS = 10_000  # mutual information searches neighbours, column by column
-
-
-@dataclass(frozen=True)
-class Effort:
-    most_rows: int
-    cap: int  # SMOTE grows a class of a cluster to no more rows than this
-    trees: int
 
 
 FULL = Effort(150_000, 5000, 100)
@@ -113,11 +105,8 @@ class Bench:
         """The best columns for the data's own classes, before they are grouped."""
         prepared = Prepared(self.data, self.data.classes, (train, self.test), protocol, min_max)
         rows = prepared.fitted_on
-        if self.selection == "mutual_info":
-            rows = np.random.default_rng(self.seed).permutation(rows)[:_NEIGHBOUR_ROWS]
-        truth = np.unique(prepared.truth[rows], return_inverse=True)[1]
-        matrix = prepared.matrix(rows).astype(np.float64)
-        columns = best_columns(matrix, truth, SELECTED, self.selection, self.seed)
+        matrix, truth = prepared.matrix(rows), prepared.truth[rows]
+        columns = np.sort(selected_columns(matrix, truth, SELECTED, self.selection, self.seed))
         return columns, [prepared.features[at] for at in columns]
 
     def _sitting(self, task: str, train: Rows, protocol: Protocol, columns: Rows) -> Sitting:

@@ -5,7 +5,7 @@ sections 4 and 5.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -19,9 +19,10 @@ from flowsift.studies.claire import paper, plots, pools
 from flowsift.studies.claire.contest import Contest, Outcome, Record
 from flowsift.studies.claire.pools import NATURAL, Plan
 from flowsift.studies.claire.tables import CLAIRE, Results
-from flowsift.studies.data import Data, Source, draw
+from flowsift.studies.data import Data
 from flowsift.studies.leaks import single_columns
 from flowsift.studies.preparation import Prepared, Protocol, leaking_columns
+from flowsift.studies.request import Request
 
 COMPARED = (CLAIRE, "sift", "random", "margin", "usap", "lhce", "balanced-exploration")
 
@@ -31,29 +32,24 @@ class Effort:
     most_pool_rows: int
     budgets: tuple[int, ...]
     batch: int
-    seeds: int
 
 
-FULL = Effort(900_000, paper.BUDGETS, 10, 3)
-QUICK = Effort(5000, (100, 300), 50, 1)
+FULL = Effort(900_000, paper.BUDGETS, 10)
+QUICK = Effort(5000, (100, 300), 50)
 
 
 def study(
-    source: Source,
-    label: str | None = None,
+    request: Request,
     *,
-    quick: bool = False,
-    seeds: int | None = None,
     strategies: Sequence[str] = (),
     shares: Sequence[str] = (),
 ) -> Findings:
     """Run the study. `strategies` and `shares` narrow it, but never drop the headline's run."""
-    effort = QUICK if quick else FULL
-    seeds = seeds or effort.seeds
+    effort = QUICK if request.quick else FULL
     rivals = _chosen(strategies or COMPARED, list(STRATEGIES), CLAIRE, "strategy")
     variants = _chosen(shares or paper.VARIANTS, [NATURAL, *paper.VARIANTS], NATURAL, "pool")[1:]
-    data = draw(
-        source, label, lambda found: Plan(paper.DESIGNS.get(found), effort.most_pool_rows).wanted()
+    data = request.draw(
+        lambda found: Plan(paper.DESIGNS.get(found), effort.most_pool_rows).wanted()
     )
     plan, left_out = (
         Plan(paper.DESIGNS.get(data.dataset), effort.most_pool_rows),
@@ -62,10 +58,10 @@ def study(
     design = plan.design if plan.fits(data) else None
     notes = _about_the_rows(data, design, variants)
     variants = variants if design else []
-    elsewhere = [CLAIRE, "random"] if quick and not strategies else rivals
+    elsewhere = [CLAIRE, "random"] if request.quick and not strategies else rivals
     entrants = {NATURAL: rivals, **dict.fromkeys(variants, elsewhere)}
 
-    splits = [pools.splits(data, plan, variants, seed) for seed in range(seeds)]
+    splits = [pools.splits(data, plan, variants, seed) for seed in range(request.seeds)]
     is_papers = design is not None and data.is_from(design.dataset)
     results = Results(
         *_compete(data, splits, entrants, effort),
@@ -106,14 +102,13 @@ def study(
         published=results.published_headline(),
         as_published=results.headline(Protocol.AS_PUBLISHED),
         leak_free=results.headline(Protocol.LEAK_FREE),
-        settings={
-            "quick": quick,
-            **asdict(effort),
-            "seeds": seeds,
-            "strategies": entrants,
-            "pool_rows": {name: len(pool) for name, (pool, _) in splits[0].items()},
-            "test_rows": {name: len(test) for name, (_, test) in splits[0].items()},
-        },
+        settings=request.settings(
+            data,
+            effort,
+            strategies=entrants,
+            pool_rows={name: len(pool) for name, (pool, _) in splits[0].items()},
+            test_rows={name: len(test) for name, (_, test) in splits[0].items()},
+        ),
         left_out=left_out,
         notes=notes,
         tables=tables,

@@ -5,19 +5,19 @@ Networks", sections III and IV.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from flowsift.datasets import Dataset
 from flowsift.datasets.public import BOT_IOT
-from flowsift.evaluation.split import stratified_split
 from flowsift.report.findings import Figures, Findings
 from flowsift.schema import ALWAYS_BENIGN, name_key
 from flowsift.studies.cluster_experts import experiments, paper, plots, tables
 from flowsift.studies.cluster_experts.experiments import UNCLUSTERED, Trial
 from flowsift.studies.cluster_experts.tables import Trials, mean_figures
-from flowsift.studies.data import Data, Source, Wanted, draw
+from flowsift.studies.data import Data, Wanted
 from flowsift.studies.leaks import single_columns
-from flowsift.studies.preparation import TEST_SHARE, Prepared, Protocol, leaking_columns, min_max
+from flowsift.studies.preparation import Prepared, Protocol, leaking_columns, min_max
+from flowsift.studies.request import Request
 from flowsift.studies.tasks import attack_or_benign
 
 # An even draw from the whole of Bot-IoT would hold about fifteen benign rows.
@@ -25,30 +25,26 @@ FEWEST_BENIGN = 500
 
 
 def study(
-    source: Source,
-    label: str | None = None,
+    request: Request,
     *,
-    quick: bool = False,
-    seeds: int | None = None,
     benign: Sequence[str] = (),
     cap: int | None = None,
     clusters: int | None = None,
 ) -> Findings:
     """Run the study. Classes are balanced at `cap` rows or fewer; `clusters` sets K."""
-    effort, seeds = experiments.QUICK if quick else experiments.FULL, seeds or 1
+    effort = experiments.QUICK if request.quick else experiments.FULL
     effort = replace(effort, cap=cap or effort.cap)
 
     def wanted(dataset: Dataset | None) -> Wanted:
         harmless = [*ALWAYS_BENIGN, "0", *benign, *(dataset.benign if dataset else ())]
         return Wanted(effort.most_rows, dict.fromkeys(harmless, FEWEST_BENIGN))
 
-    data = _without_counters(draw(source, label, wanted))
+    data = _without_counters(request.draw(wanted))
     classes, notes = attack_or_benign(data, benign)
     binary, left_out = not notes, leaking_columns(data)
 
     trials: dict[Protocol, list[Trial]] = {protocol: [] for protocol in Protocol}
-    for seed in range(seeds):
-        split = stratified_split(classes, TEST_SHARE, seed=seed)
+    for seed, split in request.splits(classes):
         published, honest = (Prepared(data, classes, split, p, min_max) for p in Protocol)
         for each in (published, honest):
             trials[each.protocol].append(experiments.run_trial(each, seed, effort, clusters))
@@ -60,6 +56,7 @@ def study(
         notes.append(f"Benign rows are scarce, so {added:,} more were drawn than is their share.")
     alone, suspects = single_columns(published, left_out)
     task = "Attack or benign" if binary else f"{len(published.names):,} classes"
+    found = {str(each): [trial.clusters for trial in trials[each]] for each in Protocol}
     return Findings(
         study="cluster-experts",
         title="The best model for each cluster",
@@ -68,13 +65,7 @@ def study(
         published=paper.HEADLINE if is_papers else None,
         as_published=_headline(trials, Protocol.AS_PUBLISHED),
         leak_free=_headline(trials, Protocol.LEAK_FREE),
-        settings={
-            "quick": quick,
-            "seeds": seeds,
-            "rows": len(data.flows),
-            "clusters": {str(p): [trial.clusters for trial in trials[p]] for p in Protocol},
-            **asdict(effort),
-        },
+        settings=request.settings(data, effort, clusters=found),
         left_out=left_out,
         notes=[*notes, _in_words(trials, effort.cap), *suspects],
         tables={**tables.tables(trials, published=is_papers), "single-columns": alone},

@@ -14,19 +14,12 @@ from flowsift.evaluation.split import stratified_split
 from flowsift.progress import stage
 from flowsift.report.findings import Figures
 from flowsift.studies.cluster_experts.paper import BALANCING, MODELS
-from flowsift.studies.clustered import Answer, Sitting, by_cluster
+from flowsift.studies.clustered import Answer, Effort, Sitting, by_cluster
 from flowsift.studies.models import FOREST, classifiers, run_all
 from flowsift.studies.preparation import TEST_SHARE, Exam, Prepared, share
 from flowsift.studies.tasks import BENIGN
 
 ROUTED, UNCLUSTERED = "routed", "one forest"
-
-
-@dataclass(frozen=True)
-class Effort:
-    most_rows: int
-    cap: int  # rows of a class, once balanced
-    trees: int
 
 
 FULL = Effort(120_000, 20_000, 100)

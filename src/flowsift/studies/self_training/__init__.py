@@ -5,16 +5,16 @@ Systems", sections 3 and 4.
 """
 
 from collections import defaultdict
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 
-from flowsift.evaluation.split import stratified_split
 from flowsift.report.findings import Findings
-from flowsift.studies.data import Data, Source, Wanted, draw
+from flowsift.studies.data import Data, Wanted
 from flowsift.studies.leaks import single_columns
 from flowsift.studies.models import XGBOOST
-from flowsift.studies.preparation import TEST_SHARE, Prepared, Protocol, leaking_columns, min_max
+from flowsift.studies.preparation import Prepared, Protocol, leaking_columns, min_max
+from flowsift.studies.request import Request
 from flowsift.studies.self_training import experiments, paper, plots, tables
 from flowsift.studies.self_training.experiments import Bench, Effort, Run, few_of_a_class
 from flowsift.studies.self_training.tables import Results
@@ -31,22 +31,18 @@ _HEADLINE = (
 
 
 def study(
-    source: Source,
-    label: str | None = None,
+    request: Request,
     *,
-    quick: bool = False,
-    seeds: int | None = None,
     cap: int | None = None,
 ) -> Findings:
     """Run the study. Every class is cut or grown to `cap` training rows, for all five models."""
-    effort, seeds = experiments.QUICK if quick else experiments.FULL, seeds or 1
+    effort = experiments.QUICK if request.quick else experiments.FULL
     effort = replace(effort, cap=cap, boosting_cap=cap) if cap else effort
-    data = draw(source, label, lambda dataset: Wanted(effort.most_rows))
+    data = request.draw(lambda dataset: Wanted(effort.most_rows))
 
     runs: dict[Protocol, dict[str, list[Run]]] = {each: defaultdict(list) for each in Protocol}
     few: dict[str, list[Run]] = defaultdict(list)
-    for seed in range(seeds):
-        split = stratified_split(data.classes, TEST_SHARE, seed=seed)
+    for seed, split in request.splits(data.classes):
         published, honest = (Prepared(data, data.classes, split, p, min_max) for p in Protocol)
         for prepared in (published, honest):
             bench = Bench(prepared, prepared.matrix(np.arange(len(data.flows))), effort, seed)
@@ -69,7 +65,7 @@ def study(
         published=results.published.get(XGBOOST),
         as_published=as_published,
         leak_free=leak_free,
-        settings={"quick": quick, "seeds": seeds, "rows": len(data.flows), **asdict(effort)},
+        settings=request.settings(data, effort),
         left_out=left_out,
         notes=[*_departures(data, effort, results), *suspects, tables.gains_in_words(results)],
         tables={**tables.tables(results), "single-columns": alone},

@@ -4,24 +4,22 @@ From "Anomaly Detection for IOT Systems Using Active Learning", sections 3 to 5.
 """
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from statistics import fmean
 
 from flowsift.datasets.public import UNSW_NB15
 from flowsift.errors import InputError
-from flowsift.evaluation.split import stratified_split
 from flowsift.progress import stage
 from flowsift.report.findings import Figures, Findings
-from flowsift.studies.data import Source, Wanted, draw
+from flowsift.studies.data import Wanted
 from flowsift.studies.leaks import single_columns
 from flowsift.studies.preparation import (
-    TEST_SHARE,
     Prepared,
     Protocol,
     averaged,
     leaking_columns,
     standardised,
 )
+from flowsift.studies.request import Request
 from flowsift.studies.tasks import attack_or_benign
 from flowsift.studies.uncertainty import experiments, plots, tables
 from flowsift.studies.uncertainty.experiments import QUERIES, Trial
@@ -32,26 +30,22 @@ PUBLISHED_ROWS = 82_332
 
 
 def study(
-    source: Source,
-    label: str | None = None,
+    request: Request,
     *,
-    quick: bool = False,
-    seeds: int | None = None,
     benign: Sequence[str] = (),
     targets: Sequence[float] = (0.9, 0.99),
 ) -> Findings:
     """Run the study. `benign` names harmless classes, and `targets` accuracies to stop at."""
     if not all(0 < target <= 1 for target in targets):
         raise InputError("A target is an accuracy above 0 and at most 1, such as 0.95.")
-    effort, seeds = experiments.QUICK if quick else experiments.FULL, seeds or 1
-    data = draw(source, label, lambda dataset: Wanted(effort.most_rows))
+    effort = experiments.QUICK if request.quick else experiments.FULL
+    data = request.draw(lambda dataset: Wanted(effort.most_rows))
     classes, notes = attack_or_benign(data, benign)
     binary, left_out = not notes, leaking_columns(data)
 
     trials: dict[Protocol, list[Trial]] = {protocol: [] for protocol in Protocol}
     few, without = [], []
-    for seed in range(seeds):
-        split = stratified_split(classes, TEST_SHARE, seed=seed)
+    for seed, split in request.splits(classes):
         published, honest = (Prepared(data, classes, split, p, standardised) for p in Protocol)
         for prepared in (published, honest):
             trials[prepared.protocol].append(experiments.run_trial(prepared, seed, effort))
@@ -77,13 +71,7 @@ def study(
         published=PUBLISHED if is_papers else None,
         as_published=_headline(trials[Protocol.AS_PUBLISHED]),
         leak_free=_headline(trials[Protocol.LEAK_FREE]),
-        settings={
-            "quick": quick,
-            "seeds": seeds,
-            "rows": len(data.flows),
-            "queries": QUERIES,
-            **asdict(effort),
-        },
+        settings=request.settings(data, effort, queries=QUERIES),
         left_out=left_out,
         notes=notes,
         tables={"single-columns": alone, **tables.tables(trials, few, targets)},

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from sklearn.metrics import auc, roc_curve
 
 from flowsift.progress import stage
-from flowsift.studies import selection
 from flowsift.studies.preparation import Prepared
+from flowsift.studies.selection import principal_components, selected_columns
 from flowsift.studies.tasks import ATTACK, BENIGN
 from flowsift.studies.uncertainty.querying import SCORES, Querying, Run
 
@@ -17,6 +17,7 @@ COMPARED_STEP = 25  # queries between fits where scores and selections are compa
 SELECTED = 10
 HANDFUL = 10  # the labels that a run from few starts with, and its queries between fits
 ALL_COLUMNS, DEFAULT_SCORE = "all columns", "least-confidence"
+_SELECTIONS = {"mutual information": "mutual_info", "correlation": "correlation"}
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,11 @@ def run_trial(prepared: Prepared, seed: int, effort: Effort) -> Trial:
         by_score = querying.run_every_score(QUERIES, COMPARED_STEP)
         matrix, labelled = querying.matrix, prepared.fitted_on if prepared.leaky else querying.known
         best = {
-            name: selection.best_columns(matrix[labelled], prepared.truth[labelled], rule, SELECTED)
-            for name, rule in (
-                ("mutual information", selection.mutual_information),
-                ("correlation", selection.correlation),
-            )
+            name: selected_columns(matrix[labelled], prepared.truth[labelled], SELECTED, by, seed)
+            for name, by in _SELECTIONS.items()
         }
         narrowed = {name: matrix[:, columns] for name, columns in best.items()}
-        narrowed["PCA"] = selection.principal_components(matrix, prepared.fitted_on, SELECTED)
+        narrowed["PCA"] = principal_components(matrix, prepared.fitted_on, SELECTED)
         by_selection = {ALL_COLUMNS: by_score[DEFAULT_SCORE]} | {
             name: replace(querying, matrix=columns).run(doubt, QUERIES, COMPARED_STEP)
             for name, columns in narrowed.items()
