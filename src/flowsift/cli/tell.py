@@ -59,7 +59,7 @@ def tell(
 
 
 def _undo(workspace: "Workspace", as_json: bool) -> None:
-    undone = sum(len(event.flows) for event in workspace.log.undo())
+    undone = workspace.log.undo().count
     labels = workspace.labels
     if as_json:
         console.show_json({"undone": undone, "labelled": len(labels)})

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from flowsift.errors import InputError
 from flowsift.features.frames import as_series
@@ -17,6 +19,12 @@ class Answers:
 
     flows: Ids
     names: pl.Series  # as `class_names` returns them
+
+    @classmethod
+    def alike(cls, flows: ArrayLike, name: str | None) -> Self:
+        """One answer for all of `flows`."""
+        ids = np.asarray(flows, np.int64)
+        return cls(ids, pl.repeat(name, len(ids), dtype=pl.String, eager=True))
 
 
 NO_ANSWERS = Answers(no_ids(), pl.Series(dtype=pl.String))

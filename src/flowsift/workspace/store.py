@@ -25,6 +25,7 @@ CREATE TABLE events (
     source TEXT NOT NULL,
     weight REAL NOT NULL,
     probability REAL,
+    writer TEXT NOT NULL,
     name TEXT NOT NULL,
     flows BLOB NOT NULL,
     classes BLOB NOT NULL,
@@ -76,7 +77,7 @@ class SqliteStore:
             database.execute("BEGIN IMMEDIATE")
             yield events
             database.executemany(
-                "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 ([*fields, _checksum(fields)] for fields in map(_fields, events)),
             )
             database.execute("COMMIT")
@@ -116,6 +117,7 @@ def _fields(event: Event) -> list[Any]:
         origin.source.value,
         float(origin.weight),
         None if origin.probability is None else float(origin.probability),
+        origin.by,
         event.name,
         event.flows.astype(_IDS).tobytes(),
         event.classes.astype(_IDS).tobytes(),
@@ -123,8 +125,8 @@ def _fields(event: Event) -> list[Any]:
 
 
 def _event(*fields: Any) -> Event:
-    kind, group, time, source, weight, probability, name, flows, classes = fields
-    origin = Origin(Source(source), weight, probability)
+    kind, group, time, source, weight, probability, by, name, flows, classes = fields
+    origin = Origin(Source(source), weight, probability, by)
     ids = np.frombuffer(flows, _IDS), np.frombuffer(classes, _IDS)
     return Event(Kind(kind), group, time, origin, *ids, name)
 

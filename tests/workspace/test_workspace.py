@@ -63,7 +63,7 @@ def test_a_moved_workspace_goes_on_where_it_stopped(folder, tmp_path):
 
 
 def test_asking_does_not_scan_the_pool(folder, monkeypatch):
-    monkeypatch.delattr(ParquetSegment, "batches")
+    monkeypatch.delattr(ParquetSegment, "slice")
     assert len(Workspace(folder).learner().ask(3)) == 3
 
 
@@ -92,7 +92,7 @@ def test_a_failed_start_leaves_nothing(sources, tmp_path, place):
 
 @pytest.mark.parametrize("keep", [None, 0, 0.5])
 @pytest.mark.parametrize(
-    "piece", ["workspace.json", "labels.sqlite", "summary.safetensors", "pool/000001.parquet"]
+    "piece", ["workspace.json", "labels.sqlite", "pool/summary-000001.safetensors", "pool/000000.parquet"]
 )
 def test_a_missing_or_cut_piece_is_named(folder, piece, keep):
     path = folder / piece

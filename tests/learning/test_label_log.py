@@ -1,7 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from flowsift import InputError
@@ -34,7 +36,6 @@ def flags(log, declared=()):
 batches = st.dictionaries(st.integers(0, 7), st.sampled_from(["a", "b", "c", None]), max_size=5)
 
 
-@settings(max_examples=100)
 @given(st.lists(batches | st.just("undo"), max_size=12))
 def test_any_history_adds_up_as_plain_dictionaries_do(steps):
     store = MemoryStore()
@@ -150,4 +151,96 @@ def test_an_answer_carries_its_origin_and_an_audit_counts_even_when_it_confirms(
     log.record(answers({1: "a"}), origin=audit)
     log.record(answers({1: "a"}), origin=audit)
     assert log.labels().weights.tolist() == [0.25, 1]
-    assert [event.origin for event in store.since(0)].count(audit) == 2
+    np.testing.assert_equal(log.labels().probabilities, [np.nan, 0.01])
+    assert [e.origin for e in store.since(0) if e.kind is Kind.LABEL].count(audit) == 2
+
+
+moves = st.tuples(
+    st.sampled_from(["left", "right"]),
+    st.just("undo") | st.tuples(st.integers(0, 3), st.sampled_from(["a", "b", "c"])),
+)
+
+
+@given(st.lists(moves, min_size=6, max_size=16))
+def test_each_writer_undoes_only_its_own_answers(moves):
+    store, told = MemoryStore(), []
+    logs = {"left": LabelLog(store), "right": LabelLog(store)}
+    for writer, move in moves:
+        if move != "undo":
+            same_flow = [each for each in told if each[1][0] == move[0]]
+            told += [(writer, move)] * (same_flow[-1:] != [(writer, move)])
+            logs[writer].answer(*move, by=writer)
+        elif own := [at for at, each in enumerate(told) if each[0] == writer]:
+            assert logs[writer].undo(by=writer).flow == told.pop(own[-1])[1][0]
+        else:
+            with pytest.raises(InputError, match="nothing to undo"):
+                logs[writer].undo(by=writer)
+        for log in logs.values():
+            assert standing(log) == dict(move for _, move in told)
+
+
+@pytest.mark.parametrize("name", ["scan", None])
+def test_an_answer_that_agrees_with_another_writer_outlives_their_undo(name):
+    log = LabelLog()
+    log.answer(3, name, by="left")
+    assert log.answer(3, name, by="right").repeated == 1
+    log.undo(by="left")
+    assert log.labels().settled.tolist() == [3]
+
+
+def test_threads_sharing_a_log_lose_nothing():
+    log = LabelLog()
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda flow: (log.answer(flow, f"c{flow % 5}"), log.labels()), range(60)))
+    assert standing(log) == {flow: f"c{flow % 5}" for flow in range(60)}
+
+
+def test_any_step_can_be_undone_once_but_class_changes_only_in_order():
+    log = log_of({0: "a"}, {1: "b"})
+    log.rename("a", "c", by="left")
+    log.rename("b", "a", by="right")
+    with pytest.raises(InputError, match="First take back step 3: renaming b to a"):
+        log.undo(by="left")
+    assert log.undo(step=0).text == "flow 0 as a"
+    assert standing(log) == {1: "a"}
+    assert [step.number for step in log.history()] == [3, 2, 1]
+    with pytest.raises(InputError, match="already"):
+        log.undo(step=0)
+
+
+def test_renaming_benign_keeps_it_harmless_and_a_mark_can_be_taken_away():
+    log = log_of({0: "benign", 1: "cam"})
+    log.rename("benign", "household")
+    log.mark("cam", benign=True)
+    assert flags(log) == {"household": True, "cam": True}
+    log.mark("cam", benign=False)
+    assert flags(log) == {"household": True, "cam": False}
+
+
+def test_the_review_lists_single_answers_skips_and_notes_newest_first():
+    log = log_of({4: "a"}, {2: None}, {9: "b"})
+    log.record(answers({5: "a", 6: "a"}), origin=Origin(Source.RULE, 0.5))
+    log.note(4, " ask the owner ")
+    log.note(6, "noisy")
+    log.note(9, "gone")
+    log.note(9, "")
+    assert log.review().drop("time").rows() == [
+        (6, "a", "rule", "noisy"),
+        (9, "b", "hand", None),
+        (2, None, "hand", None),
+        (4, "a", "hand", "ask the owner"),
+    ]
+    assert log.lookup([7, 5, 7])["label"].to_list() == [None, "a", None]
+
+
+def test_a_new_answer_does_not_copy_a_rule_and_no_change_alters_labels_already_read():
+    log = LabelLog()
+    log.record(Answers.alike(np.arange(20_000), "flood"), origin=Origin(Source.RULE, 0.001))
+    before = log.labels()
+    log.answer(30_000, "benign")
+    assert np.shares_memory(log.labels().ids, before.ids)
+    log.answer(7, "benign")
+    log.merge("flood", into="benign")
+    assert log.labels().ids[-2:].tolist() == [30_000, 7]
+    assert (before.ids == np.arange(20_000)).all()
+    assert (before.names, before.classes.max()) == (("flood",), 0)
