@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from flowsift.clustering.distance import as_points, distances, nearest
 from flowsift.clustering.landmarks import Landmarks
-from flowsift.pool import FrameSegment, ParquetSegment, Pool, Summary, pool, segments
+from flowsift.pool import FrameSegment, ParquetSegment, Pool, Summary, survey, table
 
 
 @given(st.integers(1, 200), st.integers(0, 99))
@@ -36,9 +36,9 @@ def cloud(rows, centre, seed=0):
 
 
 def test_a_tiny_distant_group_survives_many_batches(monkeypatch):
-    monkeypatch.setattr(segments, "BATCH_ROWS", 5000)
-    monkeypatch.setattr(pool, "LANDMARKS", 200)
-    monkeypatch.setattr(pool, "MOST_HELD", 2000)
+    monkeypatch.setattr(table, "BATCH_ROWS", 5000)
+    monkeypatch.setattr(survey, "LANDMARKS", 200)
+    monkeypatch.setattr(survey, "MOST_HELD", 2000)
     landmarks = Pool.of(pl.concat([cloud(6, 40), cloud(60_000, 0)])).summary.landmarks
     assert landmarks.weights[landmarks.ids < 6].sum() == 6
     assert landmarks.weights.sum() == 60_006

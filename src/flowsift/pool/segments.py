@@ -1,7 +1,8 @@
 """The pieces that a pool is made of: in memory, or on disk."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -11,15 +12,25 @@ from numpy.typing import NDArray
 
 from flowsift.errors import InputError
 
-BATCH_ROWS = 262_144
+Rows = NDArray[np.int64]
+
+_ROW = "\0row"  # no reader lets a column have this name
 
 
 class Segment(Protocol):
+    """Rows numbered from 0. A column of type Null has no value here, and so no type yet."""
+
     def __len__(self) -> int: ...
 
-    def take(self, rows: NDArray[np.int64]) -> pl.DataFrame: ...
+    @property
+    def schema(self) -> pl.Schema: ...
 
-    def batches(self) -> Iterator[pl.DataFrame]: ...
+    def scan(self) -> pl.LazyFrame: ...
+
+    def take(self, rows: Rows) -> pl.DataFrame:
+        """`rows` are distinct and rising."""
+
+    def slice(self, start: int, length: int, columns: Sequence[str]) -> pl.DataFrame: ...
 
 
 class FrameSegment:
@@ -29,38 +40,82 @@ class FrameSegment:
     def __len__(self) -> int:
         return len(self._frame)
 
-    def take(self, rows: NDArray[np.int64]) -> pl.DataFrame:
+    @property
+    def schema(self) -> pl.Schema:
+        return self._frame.schema
+
+    def scan(self) -> pl.LazyFrame:
+        return self._frame.lazy()
+
+    def take(self, rows: Rows) -> pl.DataFrame:
         return self._frame[rows]
 
-    def batches(self) -> Iterator[pl.DataFrame]:
-        return self._frame.iter_slices(BATCH_ROWS)
+    def slice(self, start: int, length: int, columns: Sequence[str]) -> pl.DataFrame:
+        return self._frame[list(columns)].slice(start, length)
 
 
 class ParquetSegment:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with self._scan() as flows:
-            self._rows: int = flows.select(pl.len()).collect().item()
+    """Given its number of `rows`, it leaves the file unopened until flows are wanted."""
+
+    def __init__(self, path: Path, rows: int | None = None) -> None:
+        self.path = path
+        with self._reading():
+            self._rows: int = (
+                self.scan().select(pl.len()).collect().item() if rows is None else rows
+            )
 
     def __len__(self) -> int:
         return self._rows
 
-    def take(self, rows: NDArray[np.int64]) -> pl.DataFrame:
-        first, last = (int(rows.min()), int(rows.max())) if len(rows) else (0, -1)
-        with self._scan() as flows:
-            return flows.slice(first, last - first + 1).collect()[rows - first]
+    @cached_property
+    def schema(self) -> pl.Schema:
+        with self._reading():
+            return self.scan().collect_schema()
 
-    def batches(self) -> Iterator[pl.DataFrame]:
-        for start in range(0, self._rows, BATCH_ROWS):
-            with self._scan() as flows:
-                batch = flows.slice(start, BATCH_ROWS).collect()
-            yield batch
+    def scan(self) -> pl.LazyFrame:
+        return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
+
+    def take(self, rows: Rows) -> pl.DataFrame:
+        # A filter on the row's number lets Polars pass over whole row groups.
+        wanted = pl.col(_ROW).is_in(pl.Series(rows, dtype=pl.get_index_type()).implode())
+        with self._reading():
+            return self.scan().with_row_index(_ROW).filter(wanted).collect().drop(_ROW)
+
+    def slice(self, start: int, length: int, columns: Sequence[str]) -> pl.DataFrame:
+        with self._reading():
+            return self.scan().select(columns).slice(start, length).collect()
 
     @contextmanager
-    def _scan(self) -> Iterator[pl.LazyFrame]:
+    def _reading(self) -> Iterator[None]:
         try:
-            yield pl.scan_parquet(self._path, glob=False, hive_partitioning=False)
+            yield
         except (pl.exceptions.PolarsError, OSError) as error:
             raise InputError(
-                f"{self._path}, a part of the pool, is missing or damaged. Restore it from a copy."
+                f"{self.path}, a part of the pool, is missing or damaged. Restore it from a copy."
             ) from error
+
+
+def common_schema(schemas: Iterable[pl.Schema]) -> pl.Schema:
+    """Every column of any of these, in the narrowest type that holds it in all of them."""
+    distinct = {repr(schema): schema for schema in schemas}
+    return joined([pl.DataFrame(schema=schema) for schema in distinct.values()]).schema
+
+
+def joined(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The rows of frames whose columns may differ in order, number and type."""
+    try:
+        return pl.concat(frames, how="diagonal_relaxed")
+    except (pl.exceptions.SchemaError, pl.exceptions.InvalidOperationError) as error:
+        raise InputError(
+            f"The flows give one column types that do not mix ({str(error).splitlines()[0]}). "
+            "Give only files of one layout."
+        ) from error
+
+
+def conformed(frame: pl.DataFrame, schema: pl.Schema) -> pl.DataFrame:
+    """`frame` with the columns and types of `schema`. Columns that it lacks are null."""
+    if frame.schema == schema:
+        return frame
+    blank = pl.Series([None]).new_from_index(0, len(frame))
+    cells = {column.name: column for column in frame}
+    return pl.DataFrame({name: cells.get(name, blank).cast(kind) for name, kind in schema.items()})

@@ -1,11 +1,12 @@
 """All that a round of labelling needs of a pool, at a size that does not grow with it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from flowsift.clustering.landmarks import Landmarks
@@ -20,6 +21,8 @@ class Summary:
     profile: Profile
     landmarks: Landmarks
     conversations: NDArray[np.int64]  # a number for each landmark; equal in one conversation
+    sources: pl.Series  # the distinct local addresses in `src_ip`
+    urgent: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))  # flow ids
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -29,15 +32,21 @@ class Summary:
         sections = {
             "profile": self.profile.to_section(),
             "landmarks": Section({}, self.landmarks._asdict()),
-            "conversations": Section({}, {"numbers": self.conversations}),
+            "flows": Section(
+                {"sources": self.sources.to_list()},
+                {"conversations": self.conversations, "urgent": self.urgent},
+            ),
         }
         save_sections(path, KIND, VERSION, sections)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         sections = load_sections(path, KIND, VERSION)
+        flows = sections["flows"]
         return cls(
             Profile.from_section(sections["profile"]),
             Landmarks(**sections["landmarks"].arrays),
-            sections["conversations"].arrays["numbers"],
+            flows.arrays["conversations"],
+            pl.Series("src_ip", flows.settings["sources"], pl.String),
+            flows.arrays["urgent"],
         )

@@ -9,9 +9,10 @@ from flowsift.errors import InputError
 from flowsift.features import Column
 from flowsift.schema import Role
 from flowsift.storage import replacing
+from flowsift.workspace.inputs import Input
 
 KIND, VERSION = "flowsift workspace", 1
-MANIFEST, LABELS, SUMMARY, POOL = "workspace.json", "labels.sqlite", "summary.safetensors", "pool"
+MANIFEST, LABELS, POOL = "workspace.json", "labels.sqlite", "pool"
 
 Value = TypeVar("Value")
 
@@ -35,9 +36,11 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Manifest:
-    fingerprint: str  # of the flows, so workspaces made from the same files accept the same batches
+    """Replacing it is the one step that makes added flows a part of the workspace."""
+
+    fingerprint: str  # of the first flows, so workspaces made from them accept the same batches
     settings: Settings
-    sources: tuple[str, ...]  # kept only so that no output is written over them
+    sources: tuple[Input, ...]
     parts: tuple[Part, ...]
     columns: tuple[Column, ...]
 
@@ -77,7 +80,10 @@ class Manifest:
                 _texts(chosen["benign"]),
                 None if chosen["budget"] is None else _typed(chosen["budget"], int),
             ),
-            _texts(content["sources"]),
+            tuple(
+                Input(_typed(path, str), _typed(size, int), _typed(opening, str))
+                for path, size, opening in content["sources"]
+            ),
             tuple(Part(_typed(rows, int), _typed(size, int)) for rows, size in content["parts"]),
             tuple(
                 Column(_typed(each["name"], str), Role(each["role"]), each["used"], each["reason"])
@@ -93,6 +99,10 @@ def is_workspace(folder: Path) -> bool:
 
 def part_path(folder: Path, number: int) -> Path:
     return folder / POOL / f"{number:06}.parquet"
+
+
+def summary_path(folder: Path, parts: int) -> Path:
+    return folder / POOL / f"summary-{parts:06}.safetensors"
 
 
 def _typed(value: object, kind: type[Value]) -> Value:
