@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 from sklearn.feature_selection import SelectKBest
 from sklearn.metrics import f1_score
+from sklearn.neighbors import KNeighborsClassifier
 
 from flowsift import studies
 from flowsift.cli import main
@@ -17,7 +18,7 @@ from flowsift.errors import InputError
 from flowsift.estimators import ClusterExperts, EntropySelfTraining
 from flowsift.evaluation.split import stratified_split
 from flowsift.studies import cbc, cluster_experts, self_training
-from flowsift.studies.clustered import Answer, mean_over_clusters
+from flowsift.studies.clustered import Answer, Sitting, mean_over_clusters
 from flowsift.studies.data import Wanted, draw
 from flowsift.studies.preparation import Exam, Prepared, Protocol, min_max
 
@@ -155,6 +156,15 @@ def test_cluster_experts_drop_bot_iots_counters_and_keep_scarce_benign_rows(monk
     assert cells.filter(true="benign")["rows"].sum() == 3
     right = cells.filter(pl.col("true") == pl.col("predicted"))["rows"].sum()
     assert right / cells["rows"].sum() == findings.leak_free["accuracy"]
+
+
+def test_among_identical_rows_the_class_that_leads_the_file_does_not_win_the_vote():
+    # Forty spots, each with 10 rows of the class that comes first and 90 of the other.
+    X, y = np.tile(np.arange(40.0), 100)[:, None], np.repeat([0, 1], [400, 3600])
+    exam = Exam(["first", "common"], np.ones(40, int), np.ones(40, bool))
+    sitting = Sitting(X, y, X[:40], exam, {"n_clusters": 1})
+    answer = sitting.answer({"k-NN": KNeighborsClassifier(algorithm="brute")})
+    assert answer.predicted.mean() > 0.9
 
 
 def test_equation_1_counts_every_cluster_alike():

@@ -20,6 +20,11 @@ WARNING = (
 )
 
 
+def _in_words(key: str) -> str:
+    spelt = key.replace("macro_f1", "macro-f1").replace("f1", "F1").replace("roc_auc", "ROC area")
+    return spelt.replace("_", " ")
+
+
 @dataclass(frozen=True)
 class Table:
     title: str
@@ -67,7 +72,7 @@ class Findings:
             title: pl.Series([figures.get(key) for key in self.leak_free], dtype=pl.Float64)
             for title, figures in sources.items()
         }
-        names = [key.replace("_", " ") for key in self.leak_free]
+        names = [_in_words(key) for key in self.leak_free]
         return Table(self.headline, pl.DataFrame({"figure": names, **columns}), WARNING)
 
     def files(self, folder: Path) -> list[Path]:

@@ -50,7 +50,10 @@ class Sitting:
         return replace(self, options={**self.options, **options})
 
     def answer(self, candidates: Mapping[str, Any]) -> Answer:
-        model = ClusterExperts(candidates, **self.options).fit(self.X, self.y)
+        model = ClusterExperts(candidates, **self.options)
+        # k-NN settles ties among identical rows by their order, and files come sorted by class.
+        rows = np.random.default_rng(model.random_state).permutation(len(self.y))
+        model.fit(self.X[rows], self.y[rows])
         order = np.argsort([-each.counts.sum() for each in model.clusters_], kind="stable")
         return Answer(
             model.predict(self.X_test),

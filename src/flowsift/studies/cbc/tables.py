@@ -114,7 +114,11 @@ def _withheld(withheld: Mapping[str, Figures]) -> Table:
         | {heading: figures[key] for heading, key in _WITHHELD.items() if key in figures}
         for family, figures in withheld.items()
     )
-    caption = "A row is unknown if it is farther from its centre than 99% of that cluster's rows."
+    caption = (
+        "'Caught when seen' is the forest that was trained with the family. A row is unknown if it "
+        "is farther from its centre than 99% of that cluster's rows. 'Either' is the share called "
+        "an attack or unknown; among benign rows, those are false alarms."
+    )
     return Table(
         "A family withheld from training: the forest, leak-free", rows, caption, decimals=3
     )

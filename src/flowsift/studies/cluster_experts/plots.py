@@ -46,5 +46,6 @@ def _elbow(trials: Trials) -> Plot:
         counts, inertias = zip(*trial.inertias.items(), strict=True)
         curve = {"": Line(counts, inertias, INK[protocol], "o-")}
         curve["Clusters used"] = Line([trial.clusters] * 2, [0, inertias[0]], "black", ":")
-        panels.append(Lines(f"{TITLES[protocol]}: {trial.clusters}", "Clusters", "Inertia", curve))
+        title = f"{TITLES[protocol]}: K = {trial.clusters}"
+        panels.append(Lines(title, "Clusters", "Inertia", curve))
     return Plot("The elbow, on the balanced training rows", panels)
