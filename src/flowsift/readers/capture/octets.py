@@ -1,0 +1,35 @@
+"""Numbers from bytes. Nothing here checks a bound: the caller does."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flowsift.compiled import kernel
+
+Bytes = NDArray[np.uint8]
+
+
+@kernel
+def u8(data: Bytes, at: int) -> int:
+    return np.int64(data[at])  # type: ignore[return-value]  # int() would keep the 8 bits
+
+
+@kernel
+def u16(data: Bytes, at: int) -> int:
+    return u8(data, at) << 8 | u8(data, at + 1)
+
+
+@kernel
+def u32(data: Bytes, at: int) -> int:
+    return u16(data, at) << 16 | u16(data, at + 2)
+
+
+@kernel
+def i64(data: Bytes, at: int) -> int:
+    return u32(data, at) << 32 | u32(data, at + 4)
+
+
+@kernel
+def ordered_u32(data: Bytes, at: int, big_endian: bool) -> int:
+    if big_endian:
+        return u32(data, at)
+    return u8(data, at) | u8(data, at + 1) << 8 | u8(data, at + 2) << 16 | u8(data, at + 3) << 24
