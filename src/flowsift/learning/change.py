@@ -33,7 +33,10 @@ class Receipt:
 class Change:
     """The events of one undo group. Calls must not name the same flow twice."""
 
-    def __init__(self, standing: Standing, origin: Origin, group: int, next_class: int) -> None:
+    def __init__(
+        self, standing: Standing, origin: Origin, group: int, next_class: int, *, preview: bool
+    ) -> None:
+        self._preview = preview
         self._events: list[Event] = []
         self._standing = standing
         self._origin = origin
@@ -59,7 +62,7 @@ class Change:
             counts["skipped"],
             counts["kept"],
             tuple(self._new_classes.values()),
-            self._group if self._events else None,
+            self._group if self._events and not self._preview else None,
         )
 
     def add(

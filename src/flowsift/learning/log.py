@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import replace
 from itertools import islice
 from typing import Protocol
 
@@ -144,7 +143,7 @@ class LabelLog:
         """What `record` would return, without recording anything."""
         with self.changing("", BY_HAND, preview=True) as change:
             change.answer(answers)
-        return replace(change.receipt, step=None)
+        return change.receipt
 
     def rename(self, name: str, new_name: str, *, by: str = PYTHON) -> None:
         """Give a class another name. It keeps its id and its labels."""
@@ -218,7 +217,7 @@ class LabelLog:
         storing = nullcontext([]) if preview else self._store.appending()
         # Drafted under the store's lock, or two writers could give one class two ids.
         with self._lock, storing as outgoing, self._reading() as standing:
-            change = Change(standing, origin, self._next_group, self._next_class)
+            change = Change(standing, origin, self._next_group, self._next_class, preview=preview)
             yield change
             outgoing += change.events(text, flow)
 
