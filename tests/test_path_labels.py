@@ -9,7 +9,7 @@ import pytest
 from flowsift import InputError, read
 from flowsift.cli import main
 from flowsift.datasets.public import CICIOMT2024, CICIOT2023_39, N_BAIOT
-from flowsift.jobs.labelled import read_labelled
+from flowsift.jobs.labelled import Labelling
 
 
 def write(path, dataset, value=1.5, **more):
@@ -59,7 +59,7 @@ def test_a_path_that_names_no_class_is_never_guessed_at(tmp_path):
     unnamed = write(tmp_path / "udp.csv", N_BAIOT)
     assert "label" not in read(unnamed).columns
     with pytest.raises(InputError, match="Keep the published names"):
-        read_labelled([unnamed], "label")
+        next(Labelling([unnamed], "label", families=False).batches())
     write(tmp_path / "1.benign.csv", N_BAIOT)
     with pytest.raises(InputError, match=r"udp\.csv names no class of N-BaIoT"):
         read(tmp_path)

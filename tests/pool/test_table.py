@@ -93,3 +93,13 @@ def test_urgent_flows_are_landmarks_even_beside_their_twins(monkeypatch):
     assert pool.urgent.tolist() == list(range(500, 530))
     assert set(pool.urgent) <= set(pool.summary.landmarks.ids)
     assert pool.summary.landmarks.weights.sum() == len(pool)
+
+
+def test_local_sources_are_gathered_over_additions_up_to_a_bound(monkeypatch):
+    monkeypatch.setattr(survey, "MOST_SOURCES", 3)
+    flows = pl.DataFrame(
+        {"src_ip": ["10.0.0.1", "8.8.8.8", None, "10.0.0.1"], "size": [1, 5, 2, 2]}
+    )
+    later = flows.with_columns(src_ip=pl.Series([f"10.0.0.{n}" for n in (2, 1, 3, 4)]))
+    sources = Pool.of(flows).extended([FrameSegment(later)]).summary.sources
+    assert sources.to_list() == ["10.0.0.1", "10.0.0.2", "10.0.0.3"]

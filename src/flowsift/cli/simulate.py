@@ -27,6 +27,10 @@ def simulate(
     batch: Annotated[int, typer.Option(min=1, metavar="N", help="Labels in each round.")] = 10,
     seeds: Annotated[int, typer.Option(min=1, metavar="N", help="Runs to average.")] = 3,
     seed: options.Seed = 0,
+    wrong_labels: Annotated[
+        float,
+        typer.Option(metavar="RATE", help="The share of answers that are wrong, such as 0.05."),
+    ] = 0.0,
     plot: Annotated[
         Path | None,
         typer.Option(
@@ -53,9 +57,9 @@ def simulate(
     if plot:
         picture_format(plot)
     overrides = options.role_overrides(use, ignore, roles)
-    flows, labels = read_labelled(files, label, families=families)
-    with blaming(files):
-        harmless = harmless_classes(flows, labels, benign or [])
+    simulation.check_wrong_labels(wrong_labels)  # before the flows are read, which can take minutes
+    with read_labelled(files, label, families=families) as (flows, labels), blaming(files):
+        harmless = harmless_classes(flows.schema.names(), labels, benign or [])
         result = simulation.simulate(
             flows,
             attack_or_benign(labels, harmless) if binary else labels,
@@ -65,6 +69,7 @@ def simulate(
             seeds=range(seed, seed + seeds),
             benign=[] if binary else harmless,
             roles=overrides,
+            wrong_labels=wrong_labels,
         )
     console.show_left_out(result.columns)
     if result.unlabelled:
@@ -93,6 +98,8 @@ def _show(result: "Simulation") -> None:
         f"A pool of {counted(result.pool_flows, 'flow')}, tested on {result.test_flows:,} others; "
         f"mean of {counted(len(result.seeds), 'seed')}."
     )
+    if result.wrong_labels:
+        console.say(f"Each answer had a {100 * result.wrong_labels:g}% chance of being wrong.")
     console.say("\nMacro-F1", style="bold")
     show_table(heads, ([n, *(f"{f1:.3f}" for f1 in c.macro_f1.mean(0))] for n, c in curves.items()))
     if result.seeds[1:]:

@@ -30,8 +30,12 @@ class Confusion:
     counts: NDArray[np.int64]
 
     @classmethod
-    def of(cls, truth: pl.Series, predicted: pl.Series) -> "Confusion":
+    def of(
+        cls, truth: pl.Series, predicted: pl.Series, flows: pl.Series | None = None
+    ) -> "Confusion":
         """Count text labels, matched by `name_key` and spelt as in `truth`.
+
+        `flows` says how many flows each row stands for, if not one.
 
         >>> both = Confusion.of(pl.Series(["DoS", "DoS", "ok"]), pl.Series(["dos ", "ok", "ok"]))
         >>> both.classes, both.counts.tolist()
@@ -46,8 +50,9 @@ class Confusion:
             for side in (truth, predicted)
         )
         size = len(place)
-        counts = np.bincount(rows * size + columns, minlength=size * size).reshape(size, size)
-        return cls(tuple(spelling[key] for key in place), counts)
+        weights = None if flows is None else flows.to_numpy()
+        counts = np.bincount(rows * size + columns, weights, size * size).round().astype(np.int64)
+        return cls(tuple(spelling[key] for key in place), counts.reshape(size, size))
 
     @property
     def per_class(self) -> list[ClassScore]:
@@ -122,30 +127,38 @@ def evaluate_verdicts(
     """Score what `Detector.detect` returned against text labels; null labels are left out.
 
     `known` names the detector's classes, and `benign` the harmless ones beyond the usual names.
+    If `verdicts` has a column `flows`, each row stands for that many.
     """
     labelled = truth.is_not_null()
     if not labelled.any():
         raise InputError("No flow has a label, so there is nothing to score.")
+    every = verdicts.get_column("flows", default=pl.ones(len(truth), pl.Int64, eager=True))
     verdicts, truth, known = verdicts.filter(labelled), truth.filter(labelled), list(known)
-    confusion = Confusion.of(truth, verdicts["label"].cast(pl.String))
+    flows = every.filter(labelled)
+    confusion = Confusion.of(truth, verdicts["label"].cast(pl.String), flows)
     names = sorted(distinct_classes(truth), key=name_key)
     # With the detector's classes beside them, since whether "0" is benign depends on the rest.
     flags = benign_flags([*names, *known], benign)
     harmless = [name for name, flag in zip(names, flags, strict=False) if flag]
     is_benign, alert = truth.is_in(harmless), verdicts["alert"]
-    alerts = dict(truth.filter(alert).alias("class").value_counts().rows())
+    by_class = pl.DataFrame({"class": truth, "flows": flows}).filter(alert).group_by("class")
+    alerts = dict(by_class.sum().rows())
+
+    def count(chosen: pl.Series) -> int:
+        return int(flows.filter(chosen).sum())
+
     known_keys = set(map(name_key, known))
     return Evaluation(
         confusion,
         Alarms(
-            attack_flows=int((~is_benign).sum()),
-            caught=int((alert & ~is_benign).sum()),
-            benign_flows=int(is_benign.sum()),
-            false_alarms=int((alert & is_benign).sum()),
-            unknown=int(verdicts["unknown"].sum()),
+            attack_flows=count(~is_benign),
+            caught=count(alert & ~is_benign),
+            benign_flows=count(is_benign),
+            false_alarms=count(alert & is_benign),
+            unknown=count(verdicts["unknown"]),
         ),
         alerts={name: alerts.get(name, 0) for name in names},
         benign=tuple(harmless),
         unseen=tuple(name for name in names if name_key(name) not in known_keys),
-        unlabelled=int((~labelled).sum()),
+        unlabelled=int(every.filter(~labelled).sum()),
     )

@@ -7,10 +7,10 @@ from pathlib import Path
 import polars as pl
 
 from flowsift.datasets import Dataset, recognise
-from flowsift.detection import load
+from flowsift.detection import Detector, load
 from flowsift.evaluation.metrics import Evaluation, distinct_classes, evaluate_verdicts
 from flowsift.jobs.detect import benign_classes, blaming, classes_of, require_classes
-from flowsift.jobs.labelled import ATTACK, BENIGN, attack_or_benign, read_labelled
+from flowsift.jobs.labelled import ATTACK, BENIGN, Labelling, attack_or_benign
 from flowsift.progress import stage
 from flowsift.schema import name_key
 
@@ -34,11 +34,10 @@ def evaluate_files(
 ) -> ModelTest:
     """Score a saved detector on labelled files. `families` and `binary` group both sides."""
     detector = load(model).with_benign(benign)
-    flows, truth = read_labelled(sources, label, families=families)
-    dataset, known = _dataset_of(flows, truth), classes_of(detector)
-    with blaming(sources), stage("Detecting"):
-        harmless = harmless_classes(flows, truth, benign, known) + benign_classes(detector)
-        verdicts = detector.detect(flows)
+    verdicts, truth, columns = _tallied(detector, sources, label, families)
+    dataset, known = recognise([*columns, truth.name]), classes_of(detector)
+    with blaming(sources):
+        harmless = harmless_classes(columns, truth, benign, known) + benign_classes(detector)
     groups = None
     if binary:
         groups = [BENIGN if flag else ATTACK for flag in detector.benign]
@@ -48,7 +47,7 @@ def evaluate_files(
     if groups:
         verdicts = verdicts.with_columns(pl.col("label").cast(pl.String).replace(known, groups))
         known = list(dict.fromkeys(groups))
-    evaluation = evaluate_verdicts(verdicts, truth, known=known, benign=harmless)
+    evaluation = evaluate_verdicts(verdicts, truth.cast(pl.String), known=known, benign=harmless)
     return ModelTest(
         evaluation,
         known,
@@ -57,12 +56,35 @@ def evaluate_files(
     )
 
 
+def _tallied(
+    detector: Detector, sources: Sequence[str], label: str, families: bool
+) -> tuple[pl.DataFrame, pl.Series, list[str]]:
+    """Each kind of verdict with its number of `flows`, its true class, and the input's columns."""
+    labelling = Labelling(sources, label, families=families)
+    tallies: list[pl.DataFrame] = []
+    with stage("Detecting") as advance:
+        for flows, truth in labelling.batches():
+            with blaming(sources):
+                distinct_classes(truth)  # refuses a column of identifiers at once
+                verdicts = detector.detect(flows)["label", "alert", "unknown"]
+            verdicts = verdicts.with_columns(truth=truth, flows=pl.lit(1, pl.Int64))
+            every = pl.concat([*tallies, verdicts]).group_by(
+                pl.exclude("flows"), maintain_order=True
+            )
+            tallies = [every.sum()]
+            advance(len(flows))
+    return tallies[0], labelling.named(tallies[0]["truth"]), flows.columns
+
+
 def harmless_classes(
-    flows: pl.DataFrame, labels: pl.Series, declared: Sequence[str], also_known: Sequence[str] = ()
+    columns: Sequence[str],
+    labels: pl.Series,
+    declared: Sequence[str],
+    also_known: Sequence[str] = (),
 ) -> list[str]:
     """The classes `declared` with --benign, and those that a recognised dataset calls benign."""
     require_classes(declared, list(dict.fromkeys([*also_known, *distinct_classes(labels)])))
-    dataset = _dataset_of(flows, labels)
+    dataset = recognise([*columns, labels.name])  # the label column may be part of the signature
     return [*declared, *(dataset.benign if dataset else ())]
 
 
@@ -71,7 +93,3 @@ def _differ_in_grain(unseen: Sequence[str], known: Sequence[str], dataset: Datas
         {name_key(dataset.family_of(name)) for name in fine} & set(map(name_key, coarse))
         for fine, coarse in ((unseen, known), (known, unseen))
     )
-
-
-def _dataset_of(flows: pl.DataFrame, labels: pl.Series) -> Dataset | None:
-    return recognise([*flows.columns, labels.name])  # the label column may be part of the signature

@@ -1,15 +1,34 @@
 """Batches of flows on their way to disk, as Parquet files of one size."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
 from flowsift.pool import table
-from flowsift.pool.segments import ParquetSegment, joined
+from flowsift.pool.segments import FrameSegment, ParquetSegment, joined
+from flowsift.progress import stage
 from flowsift.storage import replacing
 
 ROW_GROUP = 8192  # what one flow costs to fetch; smaller groups make whole passes slower
+
+
+@contextmanager
+def spooled(batches: Iterable[pl.DataFrame]) -> Iterator[table.Table]:
+    """The batches as a table: in memory while they are few, and otherwise in a temporary folder."""
+    held, cells = [], 0
+    with TemporaryDirectory(prefix="flowsift-") as folder:
+        stored: list[ParquetSegment] = []
+        with stage("Reading the flows") as advance:
+            for part in in_parts(batches):
+                held.append(part)
+                cells += part.height * part.width
+                while cells > table.HELD_CELLS and held:
+                    stored.append(write_part(held.pop(0), Path(folder, f"{len(stored)}.parquet")))
+                advance(len(part))
+        yield table.Table(stored or [FrameSegment(joined(held))])
 
 
 def in_parts(batches: Iterable[pl.DataFrame]) -> Iterator[pl.DataFrame]:

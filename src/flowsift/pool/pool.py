@@ -1,6 +1,7 @@
 """The flows that can be asked about."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -30,12 +31,14 @@ class Pool(Table):
         self._summary = summary
 
     @classmethod
-    def of(cls, flows: Flows, *, roles: Mapping[str, str] | None = None, seed: int = 0) -> Self:
-        """A pool of one table, held in memory."""
-        frame = as_frame(flows)
-        if frame.is_empty():
+    def of(
+        cls, flows: "Flows | Table", *, roles: Mapping[str, str] | None = None, seed: int = 0
+    ) -> Self:
+        """A pool of one table. `roles` overrides what its columns are taken to hold."""
+        table = flows if isinstance(flows, Table) else Table([FrameSegment(as_frame(flows))])
+        if not len(table):
             raise InputError("There are no flows to learn from: the table is empty.")
-        return cls([FrameSegment(frame)], assign_roles(frame, roles), seed=seed)
+        return cls(table.segments, assign_roles(table.sample(), roles), seed=seed)
 
     @property
     def summary(self) -> Summary:
@@ -60,6 +63,22 @@ class Pool(Table):
         if others.any():
             codes[:, others] = encoder.encode(self.take(ids[others]))
         return codes
+
+    def narrowed(self, ids: Rows) -> tuple[Self, Rows]:
+        """A pool in memory of these flows and the landmarks, and the ids that its rows have here.
+
+        It keeps this pool's summary, so a detector trained on it knows all of the traffic.
+        """
+        summary = self.summary
+        ids = np.unique(np.concatenate([ids, summary.landmarks.ids, summary.sample.ids]))
+        landmarks, sample = (
+            each._replace(ids=np.searchsorted(ids, each.ids))
+            for each in (summary.landmarks, summary.sample)
+        )
+        urgent = np.flatnonzero(np.isin(ids, summary.urgent))
+        summary = replace(summary, landmarks=landmarks, sample=sample, urgent=urgent)
+        segments = [FrameSegment(self.take(ids))]
+        return type(self)(segments, self.columns, seed=self.seed, summary=summary), ids
 
     def extended(self, segments: Sequence[Segment], *, urgent: bool = False) -> Self:
         """This pool with more flows after its own. Only the new ones are read in full."""

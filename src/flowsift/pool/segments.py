@@ -51,7 +51,7 @@ class FrameSegment:
         return self._frame[rows]
 
     def slice(self, start: int, length: int, columns: Sequence[str]) -> pl.DataFrame:
-        return self._frame[list(columns)].slice(start, length)
+        return pl.DataFrame([self._frame[name] for name in columns]).slice(start, length)
 
 
 class ParquetSegment:
@@ -95,9 +95,39 @@ class ParquetSegment:
             ) from error
 
 
+class SievedSegment:
+    """Some of another segment's rows, at the cost of one bit for each."""
+
+    def __init__(self, whole: Segment, kept: NDArray[np.bool_]) -> None:
+        self._whole, self._bits, self._count = whole, np.packbits(kept), int(kept.sum())
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def schema(self) -> pl.Schema:
+        return self._whole.schema
+
+    def scan(self) -> pl.LazyFrame:
+        return self._whole.scan().select(pl.all().gather(self._rows()))
+
+    def take(self, rows: Rows) -> pl.DataFrame:
+        return self._whole.take(self._rows()[rows])
+
+    def slice(self, start: int, length: int, columns: Sequence[str]) -> pl.DataFrame:
+        rows = self._rows()[start : start + length]
+        first, last = int(rows[0]), int(rows[-1])
+        return self._whole.slice(first, last - first + 1, columns)[rows - first]
+
+    def _rows(self) -> Rows:
+        return np.flatnonzero(np.unpackbits(self._bits))
+
+
 def common_schema(schemas: Iterable[pl.Schema]) -> pl.Schema:
     """Every column of any of these, in the narrowest type that holds it in all of them."""
     distinct = {repr(schema): schema for schema in schemas}
+    if len(distinct) == 1:
+        return distinct.popitem()[1]
     return joined([pl.DataFrame(schema=schema) for schema in distinct.values()]).schema
 
 

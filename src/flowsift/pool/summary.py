@@ -20,6 +20,7 @@ KIND, VERSION = "flowsift pool summary", 1
 class Summary:
     profile: Profile
     landmarks: Landmarks
+    sample: Landmarks  # more of the same, for shares of the traffic that need a finer grain
     conversations: NDArray[np.int64]  # a number for each landmark; equal in one conversation
     sources: pl.Series  # the distinct local addresses in `src_ip`
     urgent: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))  # flow ids
@@ -32,6 +33,7 @@ class Summary:
         sections = {
             "profile": self.profile.to_section(),
             "landmarks": Section({}, self.landmarks._asdict()),
+            "sample": Section({}, self.sample._asdict()),
             "flows": Section(
                 {"sources": self.sources.to_list()},
                 {"conversations": self.conversations, "urgent": self.urgent},
@@ -46,6 +48,7 @@ class Summary:
         return cls(
             Profile.from_section(sections["profile"]),
             Landmarks(**sections["landmarks"].arrays),
+            Landmarks(**sections["sample"].arrays),
             flows.arrays["conversations"],
             pl.Series("src_ip", flows.settings["sources"], pl.String),
             flows.arrays["urgent"],

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from flowsift.clustering.distance import as_points
 from flowsift.clustering.landmarks import Landmarks
+from flowsift.compiled import on_all_cores
+from flowsift.detection.devices import is_local
 from flowsift.errors import InputError
 from flowsift.features import Column, Encoder, Profile
 from flowsift.features.roles import conversation_key
@@ -20,6 +22,7 @@ from flowsift.progress import stage
 
 LANDMARKS = 3000
 URGENT_LANDMARKS = 500  # besides those
+SAMPLE = 12_000
 MOST_HELD = 64 * LANDMARKS  # candidates held at once, which bounds the memory of a pass
 MOST_SOURCES = 100_000
 SOURCE = "src_ip"
@@ -51,22 +54,26 @@ class Survey:
         first = int(earlier.landmarks.weights.sum()) if earlier else 0
         profile, sources = self._measure_all(first, earlier, mapper)
         encoder = Encoder.of(profile)
-        fresh = self._map_all(first, encoder, mapper)
+        coarse = fine = self._map_all(first, encoder, mapper)
         pressing = np.arange(first, len(self.table) if urgent else first)
         if earlier:  # the new flows have moved the bins
-            points = as_points(encoder.encode(self.table.take(earlier.landmarks.ids)))
-            fresh = Landmarks.joined([earlier.landmarks._replace(points=points), fresh])
+            coarse = Landmarks.joined([self._encoded(earlier.landmarks, encoder), coarse])
+            fine = Landmarks.joined([self._encoded(earlier.sample, encoder), fine])
             pressing = np.concatenate([earlier.urgent, pressing])
         # Thinned apart, so that no urgent flow is taken for a near twin of an ordinary one.
-        apart = np.isin(fresh.ids, pressing)
-        landmarks = Landmarks.joined(
-            [
-                Landmarks(*(array[chosen] for array in fresh)).thinned(count, self.seed)
-                for chosen, count in ((~apart, LANDMARKS), (apart, URGENT_LANDMARKS))
-                if chosen.any()
-            ]
-        )
-        return Summary(profile, landmarks, self._conversations(landmarks.ids), sources, pressing)
+        apart = np.isin(coarse.ids, pressing)
+        jobs = [(fine, SAMPLE, self.seed + 1)] + [
+            (Landmarks(*(array[chosen] for array in coarse)), count, self.seed)
+            for chosen, count in ((~apart, LANDMARKS), (apart, URGENT_LANDMARKS))
+            if chosen.any()
+        ]
+        sample, *kinds = on_all_cores(lambda job: Landmarks.thinned(*job), jobs)
+        landmarks = Landmarks.joined(kinds)
+        conversations = self._conversations(landmarks.ids)
+        return Summary(profile, landmarks, sample, conversations, sources, pressing)
+
+    def _encoded(self, landmarks: Landmarks, encoder: Encoder) -> Landmarks:
+        return landmarks._replace(points=as_points(encoder.encode(self.table.take(landmarks.ids))))
 
     def _measure_all(
         self, first: int, earlier: Summary | None, mapper: Mapper
@@ -89,7 +96,7 @@ class Survey:
         flows = self.table.slice(ids.start, len(ids), names)
         seen = flows.get_column(SOURCE, default=pl.Series(SOURCE, [], pl.String))
         seen = seen.unique(maintain_order=True).drop_nulls().cast(pl.String)
-        return Profile.of(flows, self.columns), seen
+        return Profile.of(flows, self.columns), seen.filter(is_local(seen))
 
     def _map_all(self, first: int, encoder: Encoder, mapper: Mapper) -> Landmarks:
         held: list[Landmarks] = []

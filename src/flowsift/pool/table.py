@@ -5,13 +5,21 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from flowsift.pool.segments import FrameSegment, Rows, Segment, common_schema, conformed
+from flowsift.pool.segments import (
+    FrameSegment,
+    Rows,
+    Segment,
+    SievedSegment,
+    common_schema,
+    conformed,
+)
 
 FLOW_ID = "flow_id"
 BATCH_ROWS = 262_144
 BATCH_CELLS = 64 * BATCH_ROWS  # a wider table is read from disk in shorter batches
+HELD_CELLS = 40_000_000
 REMEMBERED = 4096  # rows
 # Runs of neighbouring rows, since only neighbours reveal a row counter.
 SAMPLE_RUNS, RUN_ROWS = 64, 2048
@@ -35,9 +43,20 @@ class Table:
             {n: pl.String() if kind == pl.Null else kind for n, kind in common.items()}
         )
 
+    @cached_property
+    def typed(self) -> set[str]:
+        """The columns whose type is known. Any other is blank, and is given out as text."""
+        schemas = (segment.schema for segment in self.segments)
+        return {name for schema in schemas for name, kind in schema.items() if kind != pl.Null}
+
     @property
     def in_memory(self) -> bool:
         return all(isinstance(segment, FrameSegment) for segment in self.segments)
+
+    @property
+    def rows_held(self) -> int:
+        """How many rows of this width may be held in memory at once."""
+        return max(1, HELD_CELLS // len(self.schema))
 
     def scan(self) -> pl.LazyFrame:
         """All flows, after a first column `flow_id`. One of that name becomes `input_flow_id`."""
@@ -110,19 +129,31 @@ class Table:
         parts = [read(home) for home in np.flatnonzero(np.diff(cuts)).tolist()]
         return pl.concat(parts) if parts else pl.DataFrame(schema=schema)
 
+    def where(self, kept: NDArray[np.bool_]) -> "Table":
+        """The flows that are `kept`, numbered afresh. None is copied from disk."""
+        masks = np.split(kept, self._starts[1:-1])
+        return Table(
+            [
+                FrameSegment(segment.take(np.flatnonzero(mask)))
+                if isinstance(segment, FrameSegment)
+                else SievedSegment(segment, mask)
+                for segment, mask in zip(self.segments, masks, strict=True)
+                if mask.any()
+            ]
+        )
+
     def sample(self) -> pl.DataFrame:
         """Rows from end to end to judge columns by, with values of every column that has any."""
         run = max(1, min(RUN_ROWS, BATCH_CELLS // (SAMPLE_RUNS * len(self.schema))))
-        if len(self) <= SAMPLE_RUNS * run:
+        if self.in_memory or len(self) <= SAMPLE_RUNS * run:
             return self.slice(0, len(self))
         starts = np.linspace(0, len(self), SAMPLE_RUNS, endpoint=False, dtype=np.int64)
         sample = pl.concat([self.slice(start, run) for start in starts.tolist()])
         # A column that only a rare class fills in is the last one to lose.
-        unseen = {cells.name for cells in sample if cells.null_count() == len(cells)}
-        for segment in self.segments:
-            for at, (name, kind) in enumerate(segment.schema.items()):
-                if name in unseen and kind != pl.Null:
-                    found = segment.scan().filter(pl.nth(at).is_not_null()).head(run).collect()
-                    sample = pl.concat([sample, conformed(found, self.schema)])
-                    unseen -= {cells.name for cells in found if cells.count()}
+        unseen = {cells.name for cells in sample if not cells.count()} & self.typed
+        for at, name in enumerate(self.schema, 1):
+            if name in unseen and not sample[name].count():
+                filled = self.scan().filter(pl.nth(at).is_not_null()).select(FLOW_ID).head(run)
+                ids = filled.collect(engine="streaming").to_series()
+                sample = pl.concat([sample, self.take(ids)])
         return sample

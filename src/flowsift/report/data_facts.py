@@ -1,8 +1,8 @@
 """What a table holds: its columns, repeats, shares and correlations."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -15,7 +15,8 @@ from flowsift.schema import Role
 
 NEAR_COPY = 0.95
 MOST_CORRELATED = 1_000  # columns; the work grows with the square
-_MOST_SHARES, _MOST_PAIRS, _MOST_CONFLICTS = 40, 10, 5
+MOST_DISTINCT = 100_000  # values that are counted exactly, in a table of many batches
+_MOST_SHARES, _MOST_PAIRS = 40, 10
 
 
 class Spread(NamedTuple):
@@ -84,21 +85,57 @@ class Correlations:
         return [self.names[at] for at in np.flatnonzero(alike)]
 
 
-def describe_column(cells: pl.Series, column: Column, sample: pl.Series) -> ColumnFacts:
-    """Counts and ends are exact, and the quartiles are those of `sample`."""
-    # "-" or "none" may be the name of a class.
-    present = (
-        cells.drop_nulls() if column.role == Role.LABEL and is_text(cells) else _present(cells)
-    )
-    infinite, spread = 0, None
-    if cells.dtype.is_numeric():
-        values = finite(present)
-        infinite = len(present) - len(values)
-        if len(values):
+@dataclass(frozen=True)
+class ColumnTally:
+    """A column's counts and ends in some rows. Tallies merge."""
+
+    missing: int
+    infinite: int
+    present: int
+    least: float
+    most: float
+    hashes: NDArray[np.uint64]  # of the distinct values, rising
+    complete: bool = True  # or else `hashes` are only the lowest
+
+    @classmethod
+    def of(cls, cells: pl.Series, column: Column) -> Self:
+        # "-" or "none" may be the name of a class.
+        is_label = column.role == Role.LABEL and is_text(cells)
+        present = cells.drop_nulls() if is_label else _present(cells)
+        values = finite(present) if cells.dtype.is_numeric() else None
+        return cls(
+            len(cells) - len(present),
+            0 if values is None else len(present) - len(values),
+            len(present),
+            np.inf if values is None else values.min(initial=np.inf),
+            -np.inf if values is None else values.max(initial=-np.inf),
+            present.hash().unique().sort().to_numpy(),
+        )
+
+    def merged(self, other: Self) -> Self:
+        both = np.concatenate([self.hashes[: MOST_DISTINCT + 1], other.hashes[: MOST_DISTINCT + 1]])
+        hashes = pl.Series(np.sort(both, kind="stable")).set_sorted().unique(maintain_order=True)
+        return type(self)(
+            self.missing + other.missing,
+            self.infinite + other.infinite,
+            self.present + other.present,
+            min(self.least, other.least),
+            max(self.most, other.most),
+            hashes.head(MOST_DISTINCT).to_numpy(),
+            self.complete and other.complete and len(hashes) <= MOST_DISTINCT,
+        )
+
+    def facts(self, column: Column, sample: pl.Series) -> ColumnFacts:
+        """Counts and ends are the tally's, and the quartiles are those of `sample`."""
+        distinct, spread = len(self.hashes), None
+        if not self.complete:  # hashes are spread evenly, so the lowest show how many there are
+            distinct = min(self.present, round((distinct - 1) * 2**64 / int(self.hashes[-1])))
+        if self.least <= self.most:
             drawn = finite(sample)
-            quartiles = np.quantile(bounded(drawn if len(drawn) else values), [0.25, 0.5, 0.75])
-            spread = Spread._make(map(float, [values.min(), *quartiles, values.max()]))
-    return ColumnFacts(column, len(cells) - len(present), infinite, present.n_unique(), spread)
+            drawn = drawn if len(drawn) else np.array([self.least, self.most])
+            quartiles = np.quantile(bounded(drawn), [0.25, 0.5, 0.75])
+            spread = Spread._make(map(float, [self.least, *quartiles, self.most]))
+        return ColumnFacts(column, self.missing, self.infinite, distinct, spread)
 
 
 def finite(cells: pl.Series) -> NDArray[np.float64]:
@@ -118,37 +155,17 @@ def _present(cells: pl.Series) -> pl.Series:
     return cells.drop_nans() if cells.dtype.is_float() else cells
 
 
-def shares_of(title: str, cells: pl.Series) -> Shares:
-    tally = cells.drop_nulls().cast(pl.String).rename("value").value_counts()
-    tally = tally.sort("count", "value", descending=[True, False])
+def shares_of(title: str, batches: Iterable[pl.Series]) -> Shares:
+    tallies = []
+    for cells in batches:
+        tallies.append(
+            cells.rename("value").value_counts().cast({"value": pl.String, "count": pl.Int64})
+        )
+    tally = pl.concat(tallies).group_by("value").sum()
+    blank = int(tally.filter(pl.col("value").is_null())["count"].sum())
+    tally = tally.drop_nulls().sort("count", "value", descending=[True, False])
     rows, rest = dict(tally.head(_MOST_SHARES).iter_rows()), tally["count"][_MOST_SHARES:]
-    return Shares(title, cells.name, rows, len(rest), int(rest.sum()), cells.null_count())
-
-
-def count_repeats(flows: pl.DataFrame, feature_hashes: pl.Series) -> Repeats:
-    rows = len(flows)
-    return Repeats(rows - flows.hash_rows().n_unique(), rows - feature_hashes.n_unique())
-
-
-def find_conflicts(feature_hashes: pl.Series, classes: pl.Series) -> Conflicts:
-    labelled = pl.DataFrame({"twins": feature_hashes, "class": classes}).drop_nulls()
-    groups = (
-        labelled.filter(pl.col("twins").is_duplicated())
-        .group_by("twins", "class")
-        .len()
-        .filter(pl.col("twins").is_duplicated())
-        .group_by("twins")
-        .agg(pl.col("class").sort(), rows=pl.col("len").sum(), majority=pl.col("len").max())
-    )
-    rows = int(groups["rows"].sum())
-    commonest = groups.group_by("class").agg(pl.col("rows").sum())
-    commonest = commonest.sort("rows", pl.col("class").list.join(" "), descending=[True, False])
-    return Conflicts(
-        rows,
-        len(groups),
-        1 - (rows - int(groups["majority"].sum())) / len(labelled),
-        list(commonest.head(_MOST_CONFLICTS).iter_rows()),
-    )
+    return Shares(title, cells.name, rows, len(rest), int(rest.sum()), blank)
 
 
 def correlate(sample: pl.DataFrame, names: Sequence[str]) -> Correlations:

@@ -7,7 +7,6 @@ import polars as pl
 from markupsafe import Markup
 
 from flowsift.pool import Pool
-from flowsift.pool.segments import FrameSegment
 from flowsift.report import charts, data_plots
 from flowsift.report.data_report import DataReport, brief, percent
 from flowsift.storage import replacing
@@ -16,8 +15,9 @@ _MOST_BOX_PLOTS, _MOST_BOXED_COLUMNS = 6, 48
 
 
 def write_page(
-    path: Path, report: DataReport, flows: pl.DataFrame, classes: pl.Series | None, *, seed: int
+    path: Path, report: DataReport, pool: Pool, flows: pl.DataFrame, classes: pl.Series | None
 ) -> None:
+    """`flows` are those of `pool`, with numbers as numbers."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("flowsift.report"),
         autoescape=True,
@@ -33,7 +33,6 @@ def write_page(
         names = flows[coloured_by].cast(pl.String)
     else:
         names = pl.repeat(None, len(flows), dtype=pl.String, eager=True)
-    pool = Pool([FrameSegment(flows)], list(report.roles.values()), seed=seed)
     flow_map = data_plots.map_flows(pool, names)
     grid = data_plots.correlation_grid(report.correlations)
     side = min(7.0, 2.6 + 0.3 * len(grid.names)) if grid else 0

@@ -38,6 +38,7 @@ def simulation_report(simulation: Simulation) -> dict[str, Any]:
         "classes": simulation.classes,
         "left_out": {each.name: each.reason for each in simulation.columns if not each.used},
         "seeds": simulation.seeds,
+        "wrong_labels": simulation.wrong_labels,
         "budget": simulation.checkpoints[-1],
         "checkpoints": simulation.checkpoints,
         "strategies": {

@@ -142,9 +142,6 @@ def _sweep(folder: Path, parts_before: int) -> None:
 
 def _fitted(batches: Iterable[pl.DataFrame], pool: Pool, what: str) -> Iterator[pl.DataFrame]:
     """The batches with the pool's columns alone, in its spelling."""
-    typed = {
-        name for part in pool.segments for name, kind in part.schema.items() if kind != pl.Null
-    }
     seen: set[str] = set()
     for batch in batches:
         if batch.is_empty():
@@ -156,7 +153,7 @@ def _fitted(batches: Iterable[pl.DataFrame], pool: Pool, what: str) -> Iterator[
         for column in pool.columns:
             if (name := find_column(batch.columns, column.name)) is not None:
                 found[column.name] = batch[name]
-                if column.name in typed:
+                if column.name in pool.typed:
                     _check_type(batch[name], pool.schema[column.name], column, what)
         seen |= found.keys()
         yield pl.DataFrame(found)
