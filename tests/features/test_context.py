@@ -37,7 +37,7 @@ def traffic(seed, rows, hosts=4, pace=1.0):
         src_ip=[names[at] for at in rng.integers(len(names), size=rows)],
         dst_ip=[names[at] for at in rng.integers(len(names), size=rows)],
         dst_port=[[None, 0, 23, 80][at] for at in rng.integers(4, size=rows)],
-        proto=rng.choice(["tcp", "udp"], rows),
+        proto=rng.choice(["tcp", "udp", "arp"], rows, p=[0.6, 0.3, 0.1]),
         duration=rng.choice([0, 0.25, 30], rows),
         dst_pkts=rng.integers(3, size=rows),
     )
@@ -47,13 +47,15 @@ def by_definition(flows, horizon):
     """The words of docs/context.md, a row at a time."""
     rows, table = flows.to_dicts(), []
     for row in rows:
+        row["arp"] = row["proto"] == "arp"
         row["end"] = row["ts"] and row["ts"] + timedelta(seconds=row["duration"])
     for at, flow in enumerate(rows):
         values = {}
         for side, host, peer in [("src", "src_ip", "dst_ip"), ("dst", "dst_ip", "src_ip")]:
             if flow["end"] is None:
                 continue
-            latest = [f for f in rows[max(0, at - horizon) : at + 1] if f[host] == flow[host]][-32:]
+            logged = rows[max(0, at - horizon) : at + 1]
+            latest = [f for f in logged if (f[host], f["arp"]) == (flow[host], flow["arp"])][-32:]
             past = [f for f in latest if f["end"] and abs(f["end"] - flow["end"]) <= MINUTE]
             span = gap(past[0], flow)
             values[f"ctx_{side}_flows"] = len(past) if len(past) < 32 else 32 * MINUTE // span

@@ -41,6 +41,7 @@ _REMEMBERED = pl.Schema(
     {
         "src_ip": pl.String(),
         "dst_ip": pl.String(),
+        "arp": pl.Boolean(),
         "port": pl.UInt32(),
         "failed": pl.Boolean(),
         "end": pl.Int64(),
@@ -126,14 +127,16 @@ def with_context(flows: Flows) -> pl.DataFrame:
 
 
 def _essentials(flows: pl.DataFrame) -> pl.DataFrame:
+    proto = pl.col("proto").cast(pl.String)
     duration = pl.col("duration").cast(pl.Float64, strict=False) * 1e6
     length = duration.round().cast(pl.Int64, strict=False).clip(0, _FARTHEST).fill_null(0)
     # One TCP packet in answer is a reset, or a handshake that came to nothing.
-    too_few = (pl.col("proto").cast(pl.String) == "tcp").fill_null(False).cast(pl.Int64)
+    too_few = proto.eq_missing("tcp").cast(pl.Int64)
     return (
         flows.lazy()
         .select(
             pl.col("src_ip", "dst_ip").cast(pl.String),
+            arp=proto.eq_missing("arp"),
             port=pl.col("dst_port").cast(pl.UInt32, strict=False).fill_null(_NO_PORT),
             failed=(pl.col("dst_pkts").cast(pl.Int64, strict=False) <= too_few).fill_null(False),
             end=(_start(flows["ts"]).clip(-_FARTHEST, _FARTHEST) + length).fill_null(_NO_TIME),
@@ -153,9 +156,10 @@ def _start(cells: pl.Series) -> pl.Expr:
 
 def _counted(rows: pl.DataFrame, known: int) -> pl.DataFrame:
     """The context of all but the first `known` rows."""
+    # Only some sensors log ARP, so it is counted apart, as if between hosts of its own.
+    arp = rows["arp"].to_numpy()
     src, dst = (
-        _first_sightings(rows[name].hash().to_numpy(writable=True))[1]
-        for name in ("src_ip", "dst_ip")
+        _first_sightings(rows[name].hash().to_numpy() ^ arp)[1] for name in ("src_ip", "dst_ip")
     )
     port, failed, end = (rows[name].to_numpy(writable=True) for name in ("port", "failed", "end"))
     counts = count_pasts(Traffic(src, dst, port, failed, end), known, WINDOW, HORIZON)
