@@ -167,9 +167,9 @@ IOT_23 = Dataset(
     credit="Garcia, Parmisano and Erquiaga, 2020",
     publication=publications.IOT_23,
     # Only the label column tells IoT-23 from anyone's own Zeek log.
-    signature=_names("conn_state history orig_ip_bytes resp_ip_bytes detailed-label"),
+    signature=_names("history orig_bytes resp_bytes missed_bytes detailed-label"),
     labels=("detailed-label", "label"),
-    benign=("Benign", "-"),  # Benign rows have "-" as their detailed label.
+    benign=("Benign", "-"),  # As published, benign rows have "-" as their detailed label.
 )
 
 DATASETS = (

@@ -12,9 +12,10 @@ import polars as pl
 
 from flowsift.datasets import recognise
 from flowsift.errors import InputError
+from flowsift.features import context
 from flowsift.features.frames import find_column, is_opaque, is_text
 from flowsift.readers.cells import MISSING, parse_numbers
-from flowsift.schema import Role
+from flowsift.schema import CONTEXT_PREFIX, SHARED_FEATURES, Role, is_sensor_table
 
 FEATURE_ROLES = (Role.NUMBER, Role.CATEGORY, Role.PORT)
 REASONS = {
@@ -23,6 +24,8 @@ REASONS = {
     Role.TIME: "a timestamp: the detector would learn when, not what",
     Role.LABEL: "a label: it gives the answer away",
 }
+NOT_SHARED = "not every sensor has it, so the detector would not run on the others"
+NOT_ALIKE = "sensors give it different values for the same traffic"
 # Fewer rows than this can be distinct, or in order, by chance.
 TELLING_ROWS = 20
 SAMPLE_ROWS = 20_000
@@ -91,7 +94,8 @@ def assign_roles(
     `overrides` maps a column to a role, to "use" or to "ignore".
     """
     dataset = recognise(sample.columns)
-    columns = {cells.name: _judge(cells) for cells in sample.iter_columns()}
+    judge = _judge_sensors if is_sensor_table(sample.columns) else _judge
+    columns = {cells.name: judge(cells) for cells in sample.iter_columns()}
     if dataset:
         for label in dataset.labels:
             if name := find_column(sample.columns, label):
@@ -112,6 +116,9 @@ def assign_roles(
 
 def conversation_key(columns: Iterable[Column]) -> list[str]:
     """The columns on which one conversation's flows agree, or none if there are no addresses."""
+    columns = list(columns)
+    if is_sensor_table(column.name for column in columns):
+        return ["src_ip", "dst_ip", "dst_port", "proto"]
     addresses, service = [], []
     for column in columns:
         spelling = words(column.name)
@@ -137,6 +144,26 @@ def _override(column: Column, choice: str, cells: pl.Series) -> Column:
     if choice not in list(Role):
         raise InputError(f"{choice!r} is no role. Choose from: {', '.join(Role)}, use, ignore.")
     return _with_role(column.name, Role(choice))
+
+
+def _judge_sensors(cells: pl.Series) -> Column:
+    """In the flow schema, the features are what every sensor measures alike."""
+    name = cells.name
+    if name in SHARED_FEATURES or name in context.DEFAULT_FEATURES:
+        roles = {"dst_port": Role.PORT, "proto": Role.CATEGORY}
+        return _with_role(name, roles.get(name, Role.NUMBER))
+    if name.startswith(CONTEXT_PREFIX):
+        return Column(name, Role.NUMBER, False, context.NOT_DEFAULT)
+    if name in ("src_ip", "dst_ip"):
+        return _with_role(name, Role.ADDRESS)
+    if name in ("dst_name", "dns_query"):
+        return Column(name, Role.CATEGORY, False, "a name: evidence for you, easily changed")
+    if name == "alerted":  # Suricata's own verdict
+        return Column(name, Role.NUMBER, False, REASONS[Role.LABEL])
+    if name in ("service", "state"):
+        return Column(name, Role.CATEGORY, False, NOT_ALIKE)
+    column = _judge(cells)
+    return replace(column, used=False, reason=NOT_SHARED) if column.used else column
 
 
 def _judge(cells: pl.Series) -> Column:

@@ -7,13 +7,15 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 
 import polars as pl
 
 from flowsift.errors import InputError
-from flowsift.readers.batch import Batch, Request, line_numbers
+from flowsift.readers.batch import Batch, Origin, Request, line_numbers
+from flowsift.readers.blocks import as_text
 from flowsift.readers.header import SAMPLE_ROWS, Header, find_header
+from flowsift.readers.sensors import nfdump
 from flowsift.readers.spelling import decimal_mark
 from flowsift.readers.streams import Source
 from flowsift.schema import name_key
@@ -31,29 +33,45 @@ def recognises(source: Source) -> bool:
     return len(_CONTROL.findall(text)) <= max(1, len(text) // 50)
 
 
-def batches(source: Source, request: Request) -> Iterator[Batch]:
-    blocks = source.blocks(quoted=True)
-    _, start = next(blocks, (1, ""))
-    hint = _EXCEL_HINT.match(start)
-    start = start[hint.end() :] if hint else start
-    samples = {sep: _sample(start, sep) for sep in (hint[1] if hint else _SEPARATORS)}
-    separator = max(samples, key=lambda sep: _evenness(samples[sep]))
-    sample = samples[separator]
-    header = find_header(source.name, [row for _, row in sample])
-    if len(header.names) == 1 and " " in header.names[0]:
-        raise InputError(
-            f"{source.name} is not a table: no comma, semicolon, tab or | separates its columns. "
-            "Export it as CSV, or leave it out."
-        )
-    skipped = sample[header.rows - 1][0] if header.rows else 0
-    width = len(header.names)
-    if len(sample) > header.rows and not any((first := sample[header.rows][1])[width:]):
-        width = max(width, len(first))  # Rows that end in separators stay on the fast path.
-    decimal = decimal_mark(row for _, row in sample) or ("." if separator == "," else None)
-    grid = _Grid(source.name, separator, decimal, header, width, request)
-    start = "".join(start.split("\n", skipped)[skipped:])
-    for line, block in chain([(skipped + 1, start)], blocks):
-        yield header.rows_of(grid.parse(block.rstrip("\n") + "\n", line))
+class Parser:
+    """Finds the header in the first block, and holds every later block to it."""
+
+    quoted = True
+
+    def __init__(self, origin: Origin, request: Request) -> None:
+        self._origin, self._request = origin, request
+        self._grid: _Grid | None = None
+
+    def parse(self, block: bytes, line: int) -> Iterator[Batch]:
+        text = as_text(block)
+        if self._grid is None:
+            hint = _EXCEL_HINT.match(text)
+            text = text[hint.end() :] if hint else text
+            self._grid, skipped = self._laid_out(text, hint[1] if hint else _SEPARATORS)
+            text, line = "".join(text.split("\n", skipped)[skipped:]), line + skipped
+        header = self._grid.header
+        if nfdump.recognises(header.names):
+            text = nfdump.without_summary(text)
+        yield header.rows_of(self._grid.parse(text, line), self._request)
+
+    def _laid_out(self, start: str, separators: str) -> "tuple[_Grid, int]":
+        """How the file is laid out, and the number of lines before its data."""
+        name = self._origin.name
+        samples = {separator: _sample(start, separator) for separator in separators}
+        separator = max(samples, key=lambda sep: _evenness(samples[sep]))
+        sample = samples[separator]
+        header = find_header(name, [row for _, row in sample])
+        if len(header.names) == 1 and " " in header.names[0]:
+            raise InputError(
+                f"{name} is not a table: no comma, semicolon, tab or | separates its columns. "
+                "Export it as CSV, or leave it out."
+            )
+        width = len(header.names)
+        if len(sample) > header.rows and not any((first := sample[header.rows][1])[width:]):
+            width = max(width, len(first))  # Rows that end in separators stay on the fast path.
+        decimal = decimal_mark(row for _, row in sample) or ("." if separator == "," else None)
+        grid = _Grid(self._origin, separator, decimal, header, width, self._request)
+        return grid, sample[header.rows - 1][0] if header.rows else 0
 
 
 def _sample(text: str, separator: str) -> Records:
@@ -74,7 +92,7 @@ def _evenness(sample: Records) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class _Grid:
-    source: str
+    origin: Origin
     separator: str
     decimal: str | None
     header: Header
@@ -82,6 +100,8 @@ class _Grid:
     request: Request
 
     def parse(self, block: str, line: int) -> Batch:
+        ended = block.endswith("\n")
+        block = block.rstrip("\n") + "\n"
         text: dict[str, pl.DataType] = {str(index): pl.String() for index in range(self.width)}
         typed = text | {
             str(index): dtype
@@ -97,10 +117,12 @@ class _Grid:
             except pl.exceptions.PolarsError:
                 continue
             if self._is_regular(block, frame):
-                lines = line_numbers(line, frame.height)
-                return Batch(self.source, frame, lines, decimal=self.decimal)
+                return self._batch(frame, line_numbers(line, frame.height))
             break
-        return self._parse_irregular(block, line)
+        return self._parse_irregular(block, line, ended)
+
+    def _batch(self, frame: pl.DataFrame, lines: pl.Series) -> Batch:
+        return Batch(self.origin.name, frame, lines, decimal=self.decimal, parts=self.origin.parts)
 
     def _is_regular(self, block: str, frame: pl.DataFrame) -> bool:
         """Whether each row came from one whole line. Polars pads a short line without a word."""
@@ -114,34 +136,54 @@ class _Grid:
             separators -= int(cells.str.count_matches(self.separator, literal=True).sum())
         return separators == (frame.height - block.count("\n\n")) * (self.width - 1)
 
-    def _parse_irregular(self, block: str, first_line: int) -> Batch:
-        reader = csv.reader(
-            io.StringIO(block), delimiter=self.separator, skipinitialspace=True, strict=True
-        )
+    def _parse_irregular(self, block: str, first_line: int, ended: bool) -> Batch:
         width = len(self.header.names)
-        rows, lines, line = [], [], first_line
-        try:
-            for row in reader:
-                if "".join(row).strip():
-                    rows.append(row if len(row) == width else self._fitted(row, width, line))
-                    lines.append(line)
-                line = first_line + reader.line_num
-        except csv.Error as error:
-            raise InputError(
-                f"{self.source}, line {line}: a quoted cell does not end properly ({error}). "
-                "Fix the quotes, or copy the file again if it was cut short."
-            ) from error
+        unfinished = None if ended or self.request.text else first_line + block.count("\n") - 1
+        rows, lines = [], []
+        for line, row in self._records(block, first_line, unfinished):
+            if len(row) < width and self.request.text:
+                row += [""] * (width - len(row))
+            if len(row) >= width and not "".join(row[width:]).strip():
+                rows.append(row[:width])
+                lines.append(line)
+            elif len(row) < width and line == unfinished:
+                self.origin.warn_of_cut(line)
+            else:
+                self._refuse_width(len(row), line)
         frame = pl.DataFrame(rows, {str(index): pl.String for index in range(width)}, orient="row")
-        return Batch(self.source, frame, pl.Series(lines), decimal=self.decimal)
+        return self._batch(frame, pl.Series(lines, dtype=pl.Int64))
 
-    def _fitted(self, row: list[str], width: int, line: int) -> list[str]:
-        if "".join(row[width:]).strip():
+    def _records(
+        self, block: str, first_line: int, unfinished: int | None
+    ) -> Iterator[tuple[int, list[str]]]:
+        texts = io.StringIO(block).readlines()
+        at = 0
+        while at < len(texts):
+            start, rest = at, map(texts.__getitem__, range(at, len(texts)))
+            reader = csv.reader(rest, delimiter=self.separator, skipinitialspace=True, strict=True)
+            try:
+                for row in reader:
+                    if "".join(row).strip():
+                        yield first_line + at, row
+                    at = start + reader.line_num
+            except csv.Error as error:
+                if first_line + at == unfinished:
+                    self.origin.warn_of_cut(first_line + at)
+                else:
+                    self.request.refuse(
+                        f"{self.origin.place(first_line + at)}: a quoted cell does not end "
+                        f"properly ({error}). Fix the quotes, or copy the file again if it was "
+                        "cut short."
+                    )
+                at += 1  # One stray quote must not cost the lines after it.
+
+    def _refuse_width(self, fields: int, line: int) -> None:
+        width = len(self.header.names)
+        if fields > width:
             remedy = f"Put quotes around a cell that holds {self.separator!r}, or name its column."
-        elif len(row) < width and not self.request.text:
-            remedy = "If it is a footer, or the file was cut short there, delete the line."
         else:
-            return row[:width] + [""] * (width - len(row))
-        raise InputError(
-            f"{self.source}, line {line}: {len(row)} field{'s' * (len(row) > 1)} where the header "
+            remedy = "If it is a footer, or the file was cut short there, delete the line."
+        self.request.refuse(
+            f"{self.origin.place(line)}: {fields} field{'s' * (fields > 1)} where the header "
             f"has {width}. {remedy}"
         )

@@ -10,7 +10,7 @@ import polars as pl
 
 from flowsift.datasets.public import NSL_KDD, UNSW_NB15_FULL
 from flowsift.errors import InputError
-from flowsift.readers.batch import Batch, trimmed
+from flowsift.readers.batch import Batch, Request, trimmed
 from flowsift.schema import name_key
 
 MAX_COLUMNS = 10_000
@@ -30,18 +30,19 @@ class Header:
     rows: int
     """How many rows come before the data."""
 
-    def rows_of(self, grid: Batch) -> Batch:
+    def rows_of(self, grid: Batch, request: Request) -> Batch:
         """Name the columns of `grid`, and drop its empty rows and repeats of this header."""
-        frame = trimmed(grid.frame)
-        wanted = ~self._is_filler(frame)
-        if not wanted.all():
-            frame, grid = frame.filter(wanted), replace(grid, lines=grid.lines.filter(wanted))
-        for index in range(len(self.names), frame.width):
-            if (filled := frame.to_series(index).is_not_null()).any():
-                raise InputError(
-                    f"{grid.place(filled.arg_true()[0])}: column {index + 1} has a value but no "
-                    "name. Name the column in the header, or delete the value."
+        grid = replace(grid, frame=trimmed(grid.frame))
+        grid = grid.only(~self._is_filler(grid.frame))
+        for index in range(len(self.names), grid.frame.width):
+            filled = grid.frame.to_series(index).is_not_null()
+            for row in filled.arg_true():
+                request.refuse(
+                    f"{grid.place(row)}: column {index + 1} has a value but no name. "
+                    "Name the column in the header, or delete the value."
                 )
+            grid = grid.only(~filled)
+        frame = grid.frame
         frame = frame[:, : len(self.names)]
         frame.columns = list(self.names)
         if frame.height and _TOTAL.fullmatch(str(frame[-1, 0])) and None in frame.row(-1):

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import polars as pl
 
-from flowsift.errors import InputError
-from flowsift.readers.batch import Batch, Request, line_numbers, trimmed
+from flowsift.readers.batch import Batch, Origin, Request, line_numbers, trimmed
+from flowsift.readers.blocks import as_text, count
 from flowsift.readers.header import check_width
 from flowsift.readers.nested import flat_frame
 from flowsift.readers.streams import Source
@@ -19,60 +19,75 @@ _START = re.compile(r'((//|```).*\n)?\s*(\[\s*)?\{\s*["}]')
 
 
 def recognises(source: Source) -> bool:
-    return bool(_START.match(source.head.decode(source.encoding, "replace")))
+    return bool(_START.match(source.opening))
 
 
-def batches(source: Source, request: Request) -> Iterator[Batch]:
-    for line, block in source.blocks():
-        if not (block := block.rstrip()):
-            continue
-        frame = _parse_regular(source.name, block)
+class Parser:
+    quoted = False
+
+    def __init__(self, origin: Origin, request: Request) -> None:
+        self._origin, self._request = origin, request
+
+    def parse(self, block: bytes, line: int) -> Iterator[Batch]:
+        name = self._origin.name
+        frame = _parse_regular(name, block)
         if frame is None:
-            frame, lines = _parse_irregular(source.name, block, line)
+            frame, lines = self._parse_irregular(block, line)
         else:
             lines = line_numbers(line, frame.height)
         # JSON types belong to values, not to columns, so columns are judged as in a CSV file.
         columns = [
             cells
-            if cells.dtype == request.numeric.get(name_key(cells.name))
+            if cells.dtype == self._request.numeric.get(name_key(cells.name))
             else cells.cast(pl.String)
-            for cells in flat_frame(source.name, frame)
+            for cells in flat_frame(name, frame)
         ]
-        yield Batch(source.name, trimmed(pl.DataFrame(columns)), lines, optional_columns=True)
+        frame = trimmed(pl.DataFrame(columns))
+        yield Batch(name, frame, lines, optional_columns=True, parts=self._origin.parts)
+
+    def _parse_irregular(self, block: bytes, line: int) -> tuple[pl.DataFrame, pl.Series]:
+        """For blank lines, NaN and mixed types, and to find the line that is at fault."""
+        texts = as_text(block).split("\n")
+        numbered = enumerate(texts, line)
+        records = dict(objects(numbered, line + len(texts) - 1, self._origin, self._request))
+        schema = {key: pl.String for record in records.values() for key in record}
+        check_width(self._origin.name, len(schema))
+        rows = list(records.values()) if schema else []
+        return pl.DataFrame(rows, schema), pl.Series(list(records), dtype=pl.Int64)
 
 
-def _parse_regular(source: str, block: str) -> pl.DataFrame | None:
-    if not block.startswith("{"):
+def _parse_regular(source: str, block: bytes) -> pl.DataFrame | None:
+    if not block.startswith(b"{"):
         return None
-    data = block.encode()
     try:
-        schema = pl.scan_ndjson(data, infer_schema_length=None).collect_schema()
+        schema = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
         check_width(source, len(schema))
-        frame = pl.read_ndjson(data, schema=schema)
+        frame = pl.read_ndjson(block, schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    return frame if frame.height == block.count("\n") + 1 else None
+    return frame if frame.height == count(block, b"\n") + (block[-1:] != b"\n") else None
 
 
-def _parse_irregular(source: str, block: str, first_line: int) -> tuple[pl.DataFrame, pl.Series]:
-    """For blank lines, NaN and mixed types, and to find the line that is at fault."""
-    records = {}
-    for line, text in enumerate(block.split("\n"), first_line):
-        if not (text := text.strip(" \t\ufeff")):
+def objects(
+    texts: Iterable[tuple[int, str]], unfinished: int, origin: Origin, request: Request
+) -> Iterator[tuple[int, dict[str, str | None]]]:
+    """Each numbered line as flat text cells. Line `unfinished` has no line break after it."""
+    for line, text in texts:
+        if not (text := text.strip(" \t\ufeff\0\x1a")):
             continue
         try:
             record = json.loads(text)
             if not isinstance(record, dict):
                 raise ValueError("a list or a single value")
-            records[line] = dict(_cells(record))
-        except (ValueError, RecursionError) as error:
-            raise InputError(
-                f"{source}, line {line}: not one whole JSON object. Fix or delete the line. "
-                "A JSON array must be rewritten with one object on each line (jq -c '.[]')."
-            ) from error
-    schema = {key: pl.String for record in records.values() for key in record}
-    check_width(source, len(schema))
-    return pl.DataFrame(list(records.values()), schema), pl.Series(list(records))
+            yield line, dict(_cells(record))
+        except (ValueError, RecursionError):
+            if line == unfinished and text[0] == "{" and text.count("{") > text.count("}"):
+                origin.warn_of_cut(line)
+            else:
+                request.refuse(
+                    f"{origin.place(line)}: not one whole JSON object. Fix or delete the line. "
+                    "A JSON array must be rewritten with one object on each line (jq -c '.[]')."
+                )
 
 
 def _cells(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str | None]]:

@@ -4,16 +4,15 @@ A column's first `EVIDENCE` values decide, in whichever batches and files they c
 answer does not depend on how the input is cut.
 """
 
-import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import reduce
 from typing import Literal
 
 import polars as pl
 
-from flowsift.errors import InputError
-from flowsift.readers.batch import Batch
+from flowsift.readers.batch import Batch, Request
 from flowsift.readers.spelling import AMBIGUOUS, as_numbers, as_times, is_missing
 from flowsift.schema import name_key
 
@@ -72,7 +71,7 @@ class Kinds:
         """For each column that is numbers for good, the type in which a reader can parse it."""
 
     def observe(self, batch: Batch) -> None:
-        for cells in batch.frame:
+        for cells in batch.frame.drop(batch.settled):
             key = name_key(cells.name)
             seen = self._evidence[key]
             if cells.dtype != pl.String or batch.declared:
@@ -101,20 +100,34 @@ class Kinds:
             return "number"
         return "time" if seen.plainly(seen.times) else "text"
 
-    def convert(self, batch: Batch) -> pl.DataFrame:
-        return pl.DataFrame([self._converted(cells, batch) for cells in batch.frame])
+    def convert(self, batch: Batch, request: Request) -> pl.DataFrame:
+        columns = []
+        faults: list[pl.Series] = []
+        for cells in batch.frame:
+            kind = self._kind(name_key(cells.name))
+            if cells.dtype != pl.String or cells.name in batch.settled or kind == "text":
+                columns.append(cells)
+                continue
+            values, bad = as_numbers(cells, batch.decimal) if kind == "number" else as_times(cells)
+            columns.append(values.alias(cells.name))
+            if bad.any():
+                refuse_cells(batch, request, cells, first_faults(bad, faults), kind)
+                faults.append(bad)
+        frame = pl.DataFrame(columns)
+        return frame.filter(~bad for bad in faults) if faults else frame
 
-    def _converted(self, cells: pl.Series, batch: Batch) -> pl.Series:
-        if cells.dtype != pl.String or (kind := self._kind(name_key(cells.name))) == "text":
-            return cells
-        values, bad = as_numbers(cells, batch.decimal) if kind == "number" else as_times(cells)
-        if not bad.any():
-            return values.alias(cells.name)
-        row = bad.arg_true()[0]
-        cell = cells[row]
-        shown = json.dumps(cell[:60], ensure_ascii=not cell.isprintable())
-        if re.match(AMBIGUOUS, cell):
-            fault = "where the comma may mark decimals or thousands. Export plain numbers"
-        else:
-            fault = f"not a {kind}. Fix the cell or leave it empty, or delete the {batch.unit}"
-        raise InputError(f"{batch.place(row)}: {cells.name!r} is {shown}, {fault}.")
+
+def first_faults(bad: pl.Series, earlier: list[pl.Series]) -> pl.Series:
+    """The `bad` rows that have no earlier fault, so that each is reported once."""
+    return reduce(lambda new, known: new & ~known, earlier, bad)
+
+
+def refuse_cells(
+    batch: Batch, request: Request, cells: pl.Series, bad: pl.Series, kind: str
+) -> None:
+    """Refuse the `bad` ones among `cells`, which should have been of this `kind`."""
+    unclear = bad & cells.cast(pl.String).str.contains(AMBIGUOUS).fill_null(False)
+    fault = f"not a {kind}. Fix the cell or leave it empty, or delete the {batch.unit}"
+    batch.refuse(request, cells, bad & ~unclear, fault)
+    fault = "where the comma may mark decimals or thousands. Export plain numbers"
+    batch.refuse(request, cells, unclear, fault)

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 
 from flowsift.datasets.layouts import is_paperwork
 from flowsift.errors import InputError
+from flowsift.readers.batch import warn
 
 Sources = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -28,11 +29,24 @@ def may_be_table(inside: PurePath) -> bool:
 
 
 def expand(sources: Sources) -> list[str]:
-    """The files to read, in order."""
+    """The files to read, in order, and each once however often it is named."""
     listed = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
     if not listed:
         raise InputError("No input was given. Name a file, a folder or a glob.")
-    return [file for source in listed for file in _files(os.fspath(source))]
+    files: dict[object, str] = {}
+    repeats = []
+    for file in (file for source in listed for file in _files(os.fspath(source))):
+        if (identity := _identity(file)) in files:
+            repeats.append(file)
+        files.setdefault(identity, file)
+    if repeats:
+        more = f", as are {len(repeats) - 1:,} other files" if len(repeats) > 1 else ""
+        warn(f"{repeats[0]} is among the inputs twice{more}. Each file is read once.")
+    return list(files.values())
+
+
+def _identity(file: str) -> object:
+    return file if file == STDIN else os.path.realpath(file)
 
 
 def _files(source: str) -> list[str]:

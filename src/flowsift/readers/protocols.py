@@ -32,8 +32,8 @@ _SPELLINGS = {
     "ospfigp": "ospf",
 }
 # ICMP's questions, each with the type that answers it.
-_ICMP4_PAIRS = {8: 0, 10: 9, 13: 14, 15: 16, 17: 18}
-_ICMP6_PAIRS = {128: 129, 130: 131, 133: 134, 135: 136, 139: 140, 144: 145}
+ICMP4_PAIRS = {8: 0, 10: 9, 13: 14, 15: 16, 17: 18}
+ICMP6_PAIRS = {128: 129, 130: 131, 133: 134, 135: 136, 139: 140, 144: 145}
 _TCP_FLAGS = {"F": 1, "S": 2, "R": 4, "A": 16}
 
 
@@ -42,6 +42,8 @@ def protocol_names(written: pl.Series) -> pl.Series:
     >>> protocol_names(pl.Series(["TCP", "17", "IPv6-ICMP", "253"])).to_list()
     ['tcp', 'udp', 'icmp', '253']
     """
+    if ((written == "tcp") | (written == "udp") | (written == "icmp")).all():
+        return written
     return written.str.to_lowercase().str.strip_chars_start("0").replace({**_SPELLINGS, "": "0"})
 
 
@@ -52,7 +54,7 @@ def with_icmp_ports(flows: pl.DataFrame, kind: pl.Series, code: pl.Series) -> pl
         pl.lit(kind).replace_strict(
             pairs | {answer: question for question, answer in pairs.items()}, default=code
         )
-        for pairs in (_ICMP4_PAIRS, _ICMP6_PAIRS)
+        for pairs in (ICMP4_PAIRS, ICMP6_PAIRS)
     )
     other = pl.when(pl.col("src_ip").str.contains(":", literal=True)).then(six).otherwise(four)
     icmp = pl.col("proto") == "icmp"

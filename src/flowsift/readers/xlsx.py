@@ -34,7 +34,7 @@ def batches(source: Source, request: Request) -> Iterator[Batch]:
         if grid is largest or any(len(names & set(map(name_key, row))) > 1 for row in sample):
             header = find_header(grid.source, sample)
             below = replace(grid, frame=grid.frame[header.rows :], lines=grid.lines[header.rows :])
-            yield header.rows_of(replace(below, decimal=decimal_mark(sample)))
+            yield header.rows_of(replace(below, decimal=decimal_mark(sample)), request)
 
 
 def _sample(grid: Batch) -> list[tuple[str, ...]]:

@@ -58,9 +58,9 @@ def test_content_decides_the_format_in_files_and_pipes(tmp_path, monkeypatch, me
     assert_frame_equal(read("-"), FLOWS)
 
 
-@pytest.mark.parametrize("packer", ["gzip", "zstd", "zip", "parquet"])
+@pytest.mark.parametrize("packer", ["zstd", "zip", "parquet"])
 @pytest.mark.parametrize("kept", [0.1, 0.5, 0.999])
-def test_a_file_cut_short_is_refused(tmp_path, packer, kept):
+def test_a_file_cut_where_nothing_can_be_saved_is_refused(tmp_path, packer, kept):
     data = PACKERS[packer](written("write_csv")) if packer in PACKERS else written("write_parquet")
     (tmp_path / "flows").write_bytes(data[: int(len(data) * kept)])
     with pytest.raises(InputError, match="flows is cut short or damaged"):
@@ -73,9 +73,9 @@ def test_a_file_cut_short_is_refused(tmp_path, packer, kept):
         (b"", "is empty"),
         (random.Random(0).randbytes(2000), "is a binary file"),
         (bytes(2000), "is a binary file"),
-        (b"#separator \\x09\n#fields\tts\n", "is a Zeek TSV log"),
-        (gzip.compress(b"\xd4\xc3\xb2\xa1" + bytes(20)), "is a packet capture"),
-        (b"\n\r\r\n\x1c\0\0\0\x4d\x3c\x2b\x1a", "is a packet capture"),
+        (b"#separator \\x09\n#fields\tts\tquery\n", "is one of Zeek's logs, but not its conn log"),
+        (b"\x0c\xa5\x02\0" + bytes(20), "is nfdump's binary file.* -o csv"),
+        (b"\x83\x10\0\x20\xe5\x71\x2d\xcb", "is Argus's binary file.*ra -r"),
         (b"<!DOCTYPE html><p>Sign in, please", "is HTML"),
         (zipped({"README": "none"}), "holds no tables"),
         (gzip.compress(gzip.compress(gzip.compress(gzip.compress(b"a,b")))), "is packed more"),

@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 from flowsift.datasets.public import NSL_KDD, UNSW_NB15_FULL
 from flowsift.errors import InputError
-from flowsift.readers import kinds, read, read_batches, streams
+from flowsift.readers import blocks, kinds, read, read_batches
 
 PLAIN = "port,service,dur,label\n80,http,0.5,Benign\n1443,-,1234.25,None\n53,dns,,Port scan\n"
 FLOWS = pl.DataFrame(
@@ -55,8 +55,8 @@ def workbook(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(streams, "FIRST_BLOCK", 4000)
-    monkeypatch.setattr(streams, "BLOCK", 4000)
+    monkeypatch.setattr(blocks, "FIRST_BLOCK", 4000)
+    monkeypatch.setattr(blocks, "BLOCK", 4000)
 
 
 SPELLINGS = {
@@ -187,29 +187,29 @@ def test_the_result_does_not_depend_on_the_cuts(tmp_path_factory, rows, cut, blo
     getattr(flows[cut:].select("host", "rate", COUNT="count"), second)(folder / "2")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(kinds, "EVIDENCE", 3)
-        patch.setattr(streams, "FIRST_BLOCK", block)
-        patch.setattr(streams, "BLOCK", block // 4)
+        patch.setattr(blocks, "FIRST_BLOCK", block)
+        patch.setattr(blocks, "BLOCK", block // 4)
         assert_frame_equal(read(folder), flows, check_exact=True)
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (PLAIN + "443,ssl,0.", "line 5: 3 fields where the header has 4"),
+        (PLAIN + "443,ssl,0.\n", "line 5: 3 fields where the header has 4"),
         (HEADER + "80,http\n" + ROWS[2], "line 2: 2 fields"),
         (HEADER + '80,"a,b,c"\n' + ROWS[2], "line 2: 2 fields"),
         (PLAIN + "443,ssl,0.5,a,b\n", "line 5: 5 fields"),
-        (PLAIN + '443,ssl,0.5,"Port sc', "line 5: a quoted cell"),
+        (PLAIN + '443,ssl,0.5,"Port sc\n', "line 5: a quoted cell"),
         (PLAIN + "Total,,1234.75,\n", "line 5 is a row of totals"),
         ("a,b,\n" + "1,2,\n" * 200 + "1,2,3\n", "line 202: column 3 has a value but no name"),
         ("".join(ROWS), "has no header"),
         (HEADER, "has no rows"),
         ("\n \n", "is empty"),
         ("These are my notes.\nThey are not flows.\n", "is not a table"),
-        ('{"a": 1}\n\n{"a": 2', "line 3: not one whole JSON object"),
+        ('{"a": 1}\n\n{"a": 2\n', "line 3: not one whole JSON object"),
         ('[{"a": 1}]', "one object on each line"),
         ('{"a": 1}\n{"a": 2}\n{"a": "two"}\n', "line 3: 'a' is \"two\""),
-        ("a,b\n1,2\n1," + "x" * streams.MAX_LINE, "line 3: longer than the limit"),
+        ("a,b\n1,2\n1," + "x" * blocks.MAX_LINE, "line 3: longer than the limit"),
         ("a," * 10_001, "columns, over the limit"),
         ("*,b\nx,1\n", "for a pattern"),
     ],
