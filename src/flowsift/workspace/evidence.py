@@ -21,6 +21,19 @@ def evidence(flows: pl.DataFrame, columns: Sequence[Column]) -> pl.DataFrame:
     return pl.DataFrame([_readable(flows[column.name], column.role) for column in shown])
 
 
+def instants(flows: pl.LazyFrame, column: str | None) -> pl.Expr:
+    """The times in `column`, or nulls where it is not plain what its cells mean."""
+    nothing = pl.lit(None, pl.Datetime("us"))
+    kind = flows.collect_schema()[column] if column else pl.Null()
+    cells = pl.col(column or "")
+    if kind == pl.Datetime:
+        return cells
+    if kind == pl.String:  # only year first, since 03/07 is a day in March or in July
+        stamp = cells.str.replace("T", " ").str.strip_suffix("Z")
+        return stamp.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", strict=False)
+    return _from_epoch(cells) if kind.is_numeric() else nothing
+
+
 def _readable(cells: pl.Series, role: Role) -> pl.Series:
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Duration):  # CSV has no such cells
         text = [None if cell is None else str(cell) for cell in cells.to_list()]
@@ -33,11 +46,13 @@ def _readable(cells: pl.Series, role: Role) -> pl.Series:
 
 
 def _as_times(cells: pl.Series) -> pl.Series:
-    for unit in _EPOCH_UNITS:
-        seconds = cells.cast(pl.Float64) / unit
-        dated = seconds.is_between(*_EPOCH_RANGE)
-        if dated.any():
-            instants = (seconds * 1e6).round().cast(pl.Int64, strict=False).set(~dated, None)
-            text = instants.cast(pl.Datetime("us")).dt.to_string(f"{_TIME_FORMAT}Z")
-            return text.fill_null(cells.cast(pl.String))
-    return cells
+    times = pl.select(_from_epoch(pl.lit(cells))).to_series().alias(cells.name)
+    if times.null_count() == len(times):
+        return cells
+    return times.dt.to_string(f"{_TIME_FORMAT}Z").fill_null(cells.cast(pl.String))
+
+
+def _from_epoch(cells: pl.Expr) -> pl.Expr:
+    readings = [cells.cast(pl.Float64) / unit for unit in _EPOCH_UNITS]
+    seconds = pl.coalesce(pl.when(each.is_between(*_EPOCH_RANGE)).then(each) for each in readings)
+    return (seconds * 1e6).round().cast(pl.Int64, strict=False).cast(pl.Datetime("us"))

@@ -1,0 +1,1 @@
+"""The flow card: the evidence on which a person judges one flow."""
