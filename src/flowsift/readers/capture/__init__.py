@@ -4,29 +4,29 @@ The stages: `containers` finds the frames, `links` and `packets` read their head
 gathers packets into flows, and `layout` lays those out in the flow schema. `reading` drives them.
 """
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
-
-import polars as pl
+from collections.abc import Iterable, Iterator
 
 from flowsift.readers.batch import Batch, Request, line_numbers
 from flowsift.readers.capture.magic import is_capture
+from flowsift.readers.streams import Source
 
-if TYPE_CHECKING:
-    from flowsift.readers.streams import Source
-
-__all__ = ["batches", "is_capture", "recognises"]
+__all__ = ["batches", "is_capture", "recognises", "series"]
 
 
-def recognises(source: "Source") -> bool:
+def recognises(source: Source) -> bool:
     return is_capture(source.head)
 
 
-def batches(source: "Source", request: Request) -> Iterator[Batch]:
+def batches(source: Source, request: Request) -> Iterator[Batch]:
+    return series([source])
+
+
+def series(sources: Iterable[Source]) -> Iterator[Batch]:
+    """Captures that follow one another, such as rotated files, with flows that run across them."""
     from flowsift.readers.capture.reading import flows  # Only captures should wait for Numba.
 
     first = 1
-    for frame in flows(source):
-        cells = frame.cast(pl.String) if request.text else frame
-        yield Batch(source.name, cells, line_numbers(first, frame.height), "flow", declared=True)
+    for name, frame in flows(sources):
+        numbers = line_numbers(first, frame.height)
+        yield Batch(name, frame, numbers, "flow", declared=True, settled=frozenset(frame.columns))
         first += frame.height

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from flowsift.compiled import kernel
 from flowsift.errors import InputError
 from flowsift.readers.capture.magic import PCAP_MAGICS, PCAPNG_ORDERS, SECTION, is_capture
-from flowsift.readers.capture.octets import Bytes, ordered_u32, u32
+from flowsift.readers.capture.octets import Bytes, ordered_u32, u16, u32
 from flowsift.readers.capture.records import FRAME, NO_TIME, SECOND, Records
 
 MAX_PACKET = 1 << 20
@@ -22,7 +22,7 @@ _PCAP_HEADER = 24
 _LAST_SECOND = 1 << 33
 _INTERFACE, _OLD_PACKET, _SIMPLE_PACKET, _ENHANCED_PACKET = 1, 2, 3, 6
 _RESOLUTION_OPTION, _OFFSET_OPTION = 9, 14
-_VERSION_2_4 = 0x00020004, 0x02000400
+_PCAP_STARTS = tuple(int.from_bytes(magic, "big") for magic in PCAP_MAGICS)
 
 
 class _Pcap(NamedTuple):
@@ -72,7 +72,7 @@ class Container:
         head = bytes(rest[:_PCAP_HEADER])
         if len(head) < 12:
             return 0
-        if head[:4] in PCAP_MAGICS and (not self.pcap or is_capture(head)):
+        if head[:4] in PCAP_MAGICS and is_capture(head):
             return self._pcap_header(head)
         if self.pcap and not is_capture(head):
             (size,) = struct.unpack_from(self._order + "I", head, 8)
@@ -150,7 +150,7 @@ def _pcap_frames(
         if size > MAX_PACKET or at + header + size > len(data):
             break
         # The next file's header, after `cat`, looks like an empty record.
-        if size == 0 and u32(data, at + 4) in _VERSION_2_4:
+        if size == 0 and u32(data, at) in _PCAP_STARTS and u16(data, at + 4) in (2, 0x200):
             break
         frame = frames[count]
         frame.time = ordered_u32(data, at, big_endian) * SECOND

@@ -8,6 +8,7 @@ import numpy as np
 
 from flowsift.compiled import kernel
 from flowsift.readers.capture.index import EMPTY, Secret, Slots, find, opened
+from flowsift.readers.capture.octets import wide
 from flowsift.readers.capture.records import FIRST_FRAGMENT, SECOND, Record, Records
 
 WAIT = 30 * SECOND
@@ -23,7 +24,7 @@ def joined(packet: Record, flows: Records, slots: Slots, secret: Secret, progres
     packet.proto, packet.one_way = _DATAGRAM, True
     slot = find(slots, flows, packet, secret)[0]
     if slots[slot] == EMPTY or flows[slots[slot]].deadline <= progress.clock:
-        slots[slot] = opened(packet, np.int64(0), flows, progress)  # type: ignore[arg-type]
+        slots[slot] = opened(packet, wide(0), flows, progress)
         flows[slots[slot]].deadline = progress.clock + WAIT
     datagram = flows[slots[slot]]
     if packet.part == FIRST_FRAGMENT:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flowsift.compiled import kernel
+from flowsift.readers.capture.octets import wide
 from flowsift.readers.capture.records import Record, Records
 
 Slots = NDArray[np.int32]
@@ -42,7 +43,7 @@ def find(slots: Slots, flows: Records, key: Record, secret: Secret) -> tuple[int
     mixed = np.uint64(0)
     for side in range(2):
         mixed += _hash(key, secret, side)
-    slot = np.int64(mixed >> _HALF) & last
+    slot = wide(mixed >> _HALF) & last
     while slots[slot] != EMPTY:
         flow = flows[slots[slot]]
         if flow.proto == key.proto and flow.one_way == key.one_way:

@@ -62,6 +62,11 @@ class Meter:
         """The packets that had no usable time, and were given the latest so far."""
         return int(self._progress[0].untimed)
 
+    def start_file(self) -> None:
+        """Open flows carry on into the next file, unless it goes back in time."""
+        progress = self._progress[0]
+        progress.new_file, progress.restarts, progress.untimed = True, 0, 0
+
     def add(self, packets: Records) -> Records:
         """Count packets until the table is full. Gives those that must wait for a `take`."""
         return packets[_add(packets, self._flows, self._slots, self._secret, self._progress) :]
@@ -78,17 +83,24 @@ class Meter:
         if not due.any() and self.rows + 2 <= len(self._flows):
             return flows[:0]
         rows = np.flatnonzero(due & (flows["packets"][:, 0] + flows["packets"][:, 1] > 0))
-        finished = flows.take(rows[np.argsort(flows["deadline"][rows], kind="stable")])
+        finished = _gathered(flows, rows[np.argsort(flows["deadline"][rows], kind="stable")])
         self._keep(np.flatnonzero(~due))
         name_strays(finished)
         return finished
 
     def _keep(self, rows: NDArray[np.intp]) -> None:
         room = min(max(len(rows), _LEAST_ROOM), _MOST_ROOM)
-        flows = np.zeros(len(rows) + room, FLOW)
-        self._flows.take(rows, out=flows[: len(rows)], mode="clip")  # "raise" would copy twice
+        flows = _gathered(self._flows, rows, room)
         self._flows, self._slots = flows, indexed(flows[: len(rows)], len(flows), self._secret)
         self._progress[0].rows = len(rows)
+
+
+def _gathered(flows: Records, rows: NDArray[np.intp], room: int = 0) -> Records:
+    """These rows, then `room` blank ones."""
+    gathered, opaque = np.zeros(len(rows) + room, FLOW), f"V{FLOW.itemsize}"
+    # NumPy copies records field by field, and twice unless it may clip.
+    flows.view(opaque).take(rows, out=gathered.view(opaque)[: len(rows)], mode="clip")
+    return gathered
 
 
 @kernel
@@ -124,9 +136,10 @@ def _add(packets: Records, flows: Records, slots: Slots, secret: Secret, state: 
 @kernel
 def _tick(progress: Record, time: int) -> None:
     step = time - progress.latest
-    if step < -MAX_DISORDER:
-        progress.restarts += 1
+    if step < (-SECOND if progress.new_file else -MAX_DISORDER):
+        progress.restarts += not progress.new_file
         step = _LEAP
+    progress.new_file = False
     if step > 0:
         progress.clock += min(step, _LEAP)
         progress.latest = time
@@ -149,14 +162,14 @@ def _count(flow: Record, packet: Record, side: int, clock: int) -> None:
     if packet.part == LATER_FRAGMENT and flow.packets[side]:
         flow.octets[side] += packet.payload
         return
-    if packet.proto == TCP and tcp.overtaken(flow, packet, side):
-        _turn_round(flow)
-        side = 0
     flow.packets[side] += 1
     flow.octets[side] += packet.length
     flow.first = min(flow.first, packet.time)
     if packet.proto == TCP:
+        backwards = tcp.overtaken(flow, packet, side)
         tcp.advance(flow, packet, side, clock)
+        if backwards:
+            _turn_round(flow)
         return
     flow.last, flow.deadline = max(flow.last, packet.time), clock + IDLE
     if packet.proto == UDP:

@@ -1,5 +1,8 @@
 """Numbers from bytes. Nothing here checks a bound: the caller does."""
 
+from collections.abc import Callable
+from typing import Any, cast
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,10 +10,13 @@ from flowsift.compiled import kernel
 
 Bytes = NDArray[np.uint8]
 
+# In a kernel, int() keeps a narrow type, which overflows and compiles each callee once more.
+wide = cast(Callable[[Any], int], np.int64)
+
 
 @kernel
 def u8(data: Bytes, at: int) -> int:
-    return np.int64(data[at])  # type: ignore[return-value]  # int() would keep the 8 bits
+    return wide(data[at])
 
 
 @kernel

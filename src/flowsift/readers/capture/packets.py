@@ -4,7 +4,7 @@ import numpy as np
 
 from flowsift.compiled import kernel
 from flowsift.readers.capture.links import ETHER_ARP, IPV4, IPV6, network_layer
-from flowsift.readers.capture.octets import Bytes, i64, u8, u16, u32
+from flowsift.readers.capture.octets import Bytes, i64, u8, u16, u32, wide
 from flowsift.readers.capture.records import (
     ARP,
     CUT,
@@ -25,24 +25,20 @@ from flowsift.readers.capture.records import (
     Records,
 )
 from flowsift.readers.capture.tcp import ACK, SYN
+from flowsift.readers.protocols import ICMP4_PAIRS, ICMP6_PAIRS
 
 _FRAGMENT, _AUTHENTICATION = 44, 51
 _EXTENSIONS = 0, 43, 60, _FRAGMENT, _AUTHENTICATION
 _ARP_LENGTH = 28
 
 
-def _counterparts(*pairs: tuple[int, int]) -> list[int]:
-    other = dict(pairs) | {reply: request for request, reply in pairs}
+def _counterparts(pairs: dict[int, int]) -> list[int]:
+    other = pairs | {answer: question for question, answer in pairs.items()}
     return [other.get(kind, -1) for kind in range(256)]
 
 
-# The type that answers each type of ICMP, then of ICMPv6; -1 where there is none.
-_ICMP_COUNTERPARTS = np.array(
-    [
-        _counterparts((8, 0), (10, 9), (13, 14), (15, 16), (17, 18)),
-        _counterparts((128, 129), (130, 131), (133, 134), (135, 136), (139, 140), (144, 145)),
-    ]
-)
+# The type that pairs with each type of ICMP, then of ICMPv6; -1 where there is none.
+_ICMP_COUNTERPARTS = np.array([_counterparts(ICMP4_PAIRS), _counterparts(ICMP6_PAIRS)])
 
 
 def decoded(data: Bytes, frames: Records) -> Records:
@@ -56,9 +52,9 @@ def decoded(data: Bytes, frames: Records) -> Records:
 def _decode(data: Bytes, frames: Records, packets: Records) -> None:
     for row in range(len(frames)):
         frame, packet = frames[row], packets[row]
-        start, end = np.int64(frame.start), np.int64(frame.end)
+        start, end = wide(frame.start), wide(frame.end)
         packet.time = frame.time
-        fate, kind, at = network_layer(data, start, end, np.int64(frame.link))
+        fate, kind, at = network_layer(data, start, end, wide(frame.link))
         on_wire = max(start + frame.wire_length, end) - at
         if fate != USED:
             packet.fate, packet.detail = fate, kind
@@ -125,7 +121,7 @@ def _ipv6(data: Bytes, at: int, end: int, on_wire: int, packet: Record) -> int:
 
 @kernel
 def _transport(data: Bytes, at: int, end: int, packet: Record) -> int:
-    proto = np.int64(packet.proto)
+    proto = wide(packet.proto)
     if packet.part == LATER_FRAGMENT or proto not in (TCP, UDP, ICMP, ICMP6, SCTP, UDP_LITE):
         return USED
     if packet.payload < 4:

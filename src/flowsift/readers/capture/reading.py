@@ -1,13 +1,13 @@
 """A capture's bytes to frames of flows, in bounded memory, from a file or a live pipe."""
 
 import time
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import polars as pl
 
-from flowsift.errors import InputError, InputWarning
+from flowsift.errors import InputError
+from flowsift.readers.batch import warn
 from flowsift.readers.capture.containers import MAX_BLOCK, Container
 from flowsift.readers.capture.layout import as_frame
 from flowsift.readers.capture.meter import MAX_DISORDER, Meter
@@ -24,17 +24,28 @@ _MOST_ROWS = 1 << 18
 _POLL = 0.25  # seconds
 
 
-def flows(source: Source) -> Iterator[pl.DataFrame]:
-    """The flows of a capture, in the order in which they finish, as a sensor would log them."""
-    for finished in _Reading(source).finished():
-        for start in range(0, len(finished), _MOST_ROWS):
-            yield as_frame(finished[start : start + _MOST_ROWS])
+def flows(sources: Iterable[Source]) -> Iterator[tuple[str, pl.DataFrame]]:
+    """Flows in the order in which a sensor would log them, and the file in which they finish."""
+    meter, name = Meter(), ""
+    for source in sources:
+        name = source.name
+        meter.start_file()
+        for finished in _Reading(source, meter).finished():
+            yield from _frames(name, finished)
+    yield from _frames(name, meter.take(everything=True))
+
+
+def _frames(name: str, finished: Records) -> Iterator[tuple[str, pl.DataFrame]]:
+    for start in range(0, len(finished), _MOST_ROWS):
+        yield name, as_frame(finished[start : start + _MOST_ROWS])
 
 
 class _Reading:
-    def __init__(self, source: Source) -> None:
+    """One file on its way into a meter."""
+
+    def __init__(self, source: Source, meter: Meter) -> None:
         self._source, self._name = source, source.name
-        self._container, self._meter, self._skips = Container(source.name), Meter(), Skips()
+        self._container, self._meter, self._skips = Container(source.name), meter, Skips()
         self._buffer, self._held = np.empty(MAX_BLOCK + _PIECE, np.uint8), 0
         self._next_handover = 0.0
         self._sends_whole_packets = True
@@ -45,7 +56,6 @@ class _Reading:
             yield from self._consume(self._buffer[: self._held + size])
             yield from self._while_waiting()
         self._report()
-        yield self._meter.take(everything=True)
 
     def _consume(self, data: Bytes) -> Iterator[Records]:
         start = self._container.offset
@@ -107,11 +117,11 @@ class _Reading:
                 f"{self._meter.restarts:,} place(s), and all flows end there. If the packets are "
                 "of one recording, sort them with reordercap"
             )
-        if self._held:
+        if self._held and not self._source.cut:  # A cut in the packing has been reported.
             self._warn(
                 f"cut short after packet {self._skips.total:,}. Everything before the cut was "
                 f"read, and the last {self._held:,} bytes were not"
             )
 
     def _warn(self, message: str) -> None:
-        warnings.warn(f"{self._name}: {message}.", InputWarning, stacklevel=2)
+        warn(f"{self._name}: {message}.")

@@ -65,4 +65,4 @@ FLOW = _record(
     waiting="i8",
 )
 
-PROGRESS = _record(rows="i8", clock="i8", latest="i8", restarts="i8", untimed="i8")
+PROGRESS = _record(rows="i8", clock="i8", latest="i8", restarts="i8", untimed="i8", new_file="?")
