@@ -36,7 +36,7 @@ class Table:
     @property
     def flat(self) -> pl.DataFrame:
         """The rows, without the line breaks that keep a terminal's headings narrow."""
-        return self.rows.rename(lambda name: name.replace("\n", " "))
+        return self.rows.rename(lambda name: name.replace("-\n", "-").replace("\n", " "))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -53,8 +53,8 @@ def _seconds(results: Results) -> Plot:
     whole = spent.filter(layer="all").select("strategy", "seconds")
     layers = spent.filter(pl.col("layer") != "all", strategy=CLAIRE).select("layer", "seconds")
     panels = (
-        Bars("Each strategy", "Seconds", dict(whole.rows()), "{:.2f}"),
-        Bars("CLAIRE's layers", "Seconds", dict(layers.rows()), "{:.2f}"),
+        Bars("Each strategy", "Seconds", dict(whole.rows()), "{:.3f}"),
+        Bars("CLAIRE's layers", "Seconds", dict(layers.rows()), "{:.3f}"),
     )
     return Plot("Time to choose the largest budget's rows: natural shares, leak-free", panels)
 

@@ -50,7 +50,8 @@ def _classes(results: Results) -> Plot:
         shares = results.by_class(protocol).head(_MOST_CLASSES)
         cells = shares.select(MODELS).to_numpy()
         panels.append(Shaded(TITLES[protocol], shares["class"].to_list(), MODELS, cells))
-    title = "Accuracy by class after retraining, largest classes first"
+    blanks = "; a blank class has no test row" if np.isnan(cells).any() else ""
+    title = f"Accuracy by class after retraining, largest classes first{blanks}"
     return Plot(title, panels, 2, (5.8, 1 + 0.25 * len(cells)))
 
 

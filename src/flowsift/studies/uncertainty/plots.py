@@ -32,7 +32,7 @@ def plots(
         )
         for protocol, among in trials.items()
     ]
-    marks = "; red columns are left out when leak-free" if left_out else ""
+    marks = "; orange columns are left out when leak-free" if left_out else ""
     return {
         "learning": Plot("What the queries add", [_by_query(trials), _from_few(few)]),
         "confusion": Plot("Test rows after the last query", _confusions(trials), 2, (4.8, 4.2)),

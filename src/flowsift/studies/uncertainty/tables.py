@@ -27,8 +27,8 @@ _IMPORTANT_SHOWN = 5
 
 
 def tables(trials: Trials, few: FromFew, targets: Sequence[float]) -> dict[str, Table]:
-    starts = " and ".join(f"{among[0].compared_from:,}" for among in trials.values())
-    rounds = f"From {starts} labels, {QUERIES} queries in rounds of {COMPARED_STEP}."
+    starts = " and ".join(f"{among[0].compared_from:,} {name}" for name, among in trials.items())
+    rounds = f"{QUERIES} queries in rounds of {COMPARED_STEP}. Labels at the start: {starts}."
     scores = _compared("score", trials, lambda trial: trial.by_score)
     selections = _compared("selection", trials, lambda trial: trial.by_selection)
     confusion, importance = _confusion(trials), _importance(trials)
