@@ -11,12 +11,14 @@ from flowsift.clustering.distance import as_points, distances
 from flowsift.learning import Learner
 from flowsift.learning.events import Ids
 from flowsift.learning.labels import Labels
+from flowsift.learning.thinning import thinned
 from flowsift.workspace.card.brief import Brief, briefs_of
 from flowsift.workspace.card.facts import FactFinder, Facts, Measure, Surroundings
 from flowsift.workspace.card.hunch import Hunch
 from flowsift.workspace.card.norms import RARE, Trait
 
 MOST_PREPARED = 500
+MOST_STUDIED = 1000  # labels of one class
 MOST_COMPARED = 2000  # labelled flows among which the nearest are sought
 NEAREST = 3
 MOST_UNUSUAL, MOST_TELLING = 4, 10
@@ -85,8 +87,10 @@ class Cards:
 
     def study(self) -> None:
         """Catch up with the labels. Until then, suggestions rest on those of the last call."""
-        pool, labels, known = self._learner.pool, self._learner.labels, dict(self._labelled)
-        ids = labels.ids[_most_telling(labels)].tolist()
+        pool, known = self._learner.pool, dict(self._labelled)
+        labels = thinned(pool, self._learner.labels, MOST_STUDIED)
+        # The weightiest, and among equals the latest.
+        ids = labels.ids[np.argsort(labels.weights, kind="stable")[-MOST_COMPARED:]].tolist()
         if missing := [flow for flow in ids if flow not in known]:
             flows = pool.take(missing)
             points = as_points(pool.summary.encoder.encode(flows))
@@ -165,8 +169,3 @@ class Cards:
 def _tally(labels: Labels, rows: Ids) -> list[Verdict]:
     counts = np.bincount(labels.classes[rows])
     return [Verdict(labels.names[at], int(counts[at])) for at in np.argsort(-counts) if counts[at]]
-
-
-def _most_telling(labels: Labels) -> Ids:
-    """The positions of the weightiest labels, and among equals the latest."""
-    return np.argsort(labels.weights, kind="stable")[-MOST_COMPARED:]
