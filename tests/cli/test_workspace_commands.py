@@ -155,7 +155,7 @@ def test_telling_twice_is_harmless_and_undo_takes_back_one_batch(run):
     tell(run, "0,benign\n1,scan")
     assert "1 new label, 1 correction" in tell(run, "1,flood\n2,flood").out
     assert "nothing new" in tell(run, "1,flood\n2,flood").out
-    assert "Took back 2 answers" in run("tell ws --undo").out
+    assert "Took back a batch of 2 answers" in run("tell ws --undo").out
     assert classes(run) == {"benign": 1, "scan": 1}
 
 

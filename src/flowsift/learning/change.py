@@ -21,7 +21,7 @@ LONGEST_NAME = 200
 class Receipt:
     """What a set of answers changes. Every number but `step` counts flows."""
 
-    added: int  # had no label before
+    added: int  # had no label before, or had this one only as one of many
     corrected: int  # had another class before
     repeated: int  # had this very answer already
     skipped: int
@@ -108,10 +108,11 @@ class Change:
         confirms = (weights >= held.weights) & ((held.ranks < rank) | ~own)
         # A random draw counts towards an audit even when it confirms an answer.
         news = ~protected & (~same | confirms | (origin.probability is not None))
+        first_look = same & (held.ranks < rank) & (rank == SINGLE)
         self._counts.update(
-            added=int((before == NO_CLASS).sum()),
+            added=int(((before == NO_CLASS) | first_look).sum()),
             corrected=int((news & ~same & (before != NO_CLASS)).sum()),
-            repeated=int(same.sum()),
+            repeated=int((same & ~first_look).sum()),
             kept=int((protected & ~same).sum()),
         )
         if not news.any():
