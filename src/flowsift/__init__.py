@@ -7,10 +7,20 @@ from flowsift.errors import InputError, InputWarning
 
 if TYPE_CHECKING:
     from flowsift.detection import Detector, load
+    from flowsift.features.context import with_context
     from flowsift.features.intake import read
     from flowsift.learning import Learner, fit
 
-__all__ = ["Detector", "InputError", "InputWarning", "Learner", "fit", "load", "read"]
+__all__ = [
+    "Detector",
+    "InputError",
+    "InputWarning",
+    "Learner",
+    "fit",
+    "load",
+    "read",
+    "with_context",
+]
 
 # Imported on first use, so that `flowsift --help` waits for neither Polars nor Numba.
 _HOMES = {
@@ -19,6 +29,7 @@ _HOMES = {
     "Learner": "learning",
     "fit": "learning",
     "read": "features.intake",
+    "with_context": "features.context",
 }
 
 

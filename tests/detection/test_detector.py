@@ -122,7 +122,9 @@ def test_a_cut_or_altered_file_is_refused(saved, where, cut):
         ("forest.0", "mixtures", lambda array: array[:, :1]),
         ("encoder", "edges", lambda array: array[:, ::-1]),
         ("encoder", "edges", lambda array: array[:-1]),
-        ("novelty", "anchors", lambda array: array[:, :-1]),
+        ("novelty", "usual_lows", lambda array: array[:, :-1]),
+        ("novelty", "attacks_highs", lambda array: array[:-1]),
+        ("novelty", "alien", lambda array: array[:, :-1]),
         ("classes", "emphasis", lambda array: array[:-1]),
     ],
 )

@@ -5,7 +5,7 @@ from sklearn.metrics import f1_score
 
 from flowsift import Learner
 from flowsift.datasets.smart_home import generate
-from flowsift.pool import Pool, pool
+from flowsift.pool import FrameSegment, Pool, survey
 
 
 def spend(learner, truth, budget, batch=10):
@@ -51,7 +51,7 @@ def test_one_varied_conversation_does_not_take_the_budget():
 
 
 def test_no_twins_are_picked_while_distinct_flows_remain(monkeypatch):
-    monkeypatch.setattr(pool, "LANDMARKS", 15)
+    monkeypatch.setattr(survey, "LANDMARKS", 15)
     sizes = np.repeat(np.arange(40) * 7.5, 25)
     ids = spend(Learner(sizes[:, None]), np.where(sizes > 99, "flood", "benign"), 50)
     assert len(set(sizes[ids[:40]])) == 40
@@ -73,3 +73,23 @@ def test_labels_given_unasked_steer_picks_elsewhere():
         learner = Learner(flows)
         learner.tell([told], ["benign"])
         assert flows[learner.ask(1)].item() == expected
+
+
+def test_flows_on_screen_are_passed_over_and_every_pick_has_a_reason():
+    learner = Learner(np.random.default_rng(0).normal(size=(500, 4)))
+    shown = learner.ask(3)
+    later = learner.ask(5, pending=shown)
+    assert later.tolist() == learner.ask(8).tolist()[3:]
+    assert all(learner.reasons(later))
+
+
+def test_collected_flows_are_asked_about_first_and_only_until_they_are_covered():
+    generator = np.random.default_rng(0)
+    usual, collected = (
+        pl.DataFrame(generator.normal(centre, 1, (count, 4)), orient="row")
+        for centre, count in ((0, 4000), (0.5, 300))
+    )
+    learner = Learner(Pool.of(usual).extended([FrameSegment(collected)], urgent=True))
+    picks = learner.ask(100)
+    assert (picks[:5] >= 4000).all()
+    assert (picks[-50:] < 4000).mean() > 0.5

@@ -43,6 +43,10 @@ def train(
             "cluster-experts (a forest for each cluster).",
         ),
     ] = None,
+    false_alarms: Annotated[
+        str,
+        typer.Option(metavar="RATE", help="The share of benign flows that may alert: 1% or 0.01."),
+    ] = "1%",
     families: options.Families = False,
     binary: options.Binary = False,
     benign: options.Benign = None,
@@ -58,6 +62,7 @@ def train(
 
     model = DEFAULT_MODEL if model is None else model
     check_model(model)  # before the flows are read, which can take minutes
+    budget = _budget(false_alarms)
     roles = options.role_overrides(use, ignore, role)
     if any(is_workspace(Path(source)) for source in sources):
         if sources[1:] or label or families or binary or roles:
@@ -66,7 +71,7 @@ def train(
                 "--label, --families and --binary; --use, --ignore and --role belong to "
                 "`flowsift init`."
             )
-        trained = _from_workspace(Path(sources[0]), output, model, benign or [], seed)
+        trained = _from_workspace(Path(sources[0]), output, model, budget, benign or [], seed)
     elif label is None:
         raise InputError(
             f"{sources[0]} is not a workspace. Check the path, or, to train on labelled flows, "
@@ -81,6 +86,7 @@ def train(
             sources,
             label,
             model=model,
+            false_alarms=budget,
             families=families,
             binary=binary,
             benign=benign or [],
@@ -93,8 +99,22 @@ def train(
     _show(trained, output, as_json)
 
 
+def _budget(text: str) -> float:
+    from flowsift.learning.calibration import check_budget
+
+    number, percent, rest = text.strip().partition("%")
+    try:
+        budget = float(number + rest) / (100 if percent else 1)
+        check_budget(budget)
+    except ValueError as error:
+        raise InputError(
+            f"--false-alarms {text}: give a rate above 0 and at most 25%, such as 1% or 0.01."
+        ) from error
+    return budget
+
+
 def _from_workspace(
-    folder: Path, output: Path, model: str, benign: list[str], seed: int | None
+    folder: Path, output: Path, model: str, budget: float, benign: list[str], seed: int | None
 ) -> _Trained:
     from flowsift.workspace import Workspace
 
@@ -107,7 +127,8 @@ def _from_workspace(
             f"{folder} has no labels to train on. Run `flowsift ask` and `flowsift tell` first."
         )
     declared = [*workspace.declared_benign, *benign]
-    return _Trained(learner.train(model), workspace.columns, workspace.size, labelled, declared)
+    detector = learner.train(model, false_alarms=budget)
+    return _Trained(detector, workspace.columns, workspace.size, labelled, declared)
 
 
 def _show(trained: _Trained, output: Path, as_json: bool) -> None:
@@ -122,6 +143,7 @@ def _show(trained: _Trained, output: Path, as_json: bool) -> None:
                 "flows": flows,
                 "labelled": labelled,
                 "classes": [{"name": name, "benign": benign} for name, benign in classes.items()],
+                "expected": detector.expected and detector.expected._asdict(),
                 "features": list(detector.columns),
                 "left_out": console.left_out(columns),
             }
@@ -135,4 +157,24 @@ def _show(trained: _Trained, output: Path, as_json: bool) -> None:
         for title, side in (("Benign", True), ("Attacks", False)):
             if names := [name for name, benign in classes.items() if benign == side]:
                 console.say(f"{title}: {console.listed(names)}.")
+        _show_service(detector, output)
     show_missing_side(list(classes.values()), as_json=as_json)
+
+
+def _show_service(detector: "Detector", output: Path) -> None:
+    from flowsift.detection.devices import devices_path
+
+    if expected := detector.expected:
+        rate, low, high = (f"{100 * share:.2g}%" for share in expected[:3])
+        console.say(
+            f"Expected false alarms: {rate} of benign flows (95% interval {low} to {high}), "
+            f"for a budget of {100 * expected.budget:g}%."
+        )
+        if expected.false_alarms > 1.5 * expected.budget:
+            console.note(
+                "That is over the budget, since some benign flows look exactly like a known "
+                "attack. Check the labels for mistakes, and label more."
+            )
+    if detector.devices is not None:
+        known = console.counted(len(detector.devices.addresses), "known device")
+        console.say(f"Keep {devices_path(output)} beside it: it lists the {known}.")

@@ -23,9 +23,10 @@ def as_points(codes: NDArray[np.uint8]) -> Points:
     return points
 
 
-def are_points(array: NDArray[Any], width: int) -> bool:
+def are_points(array: NDArray[Any], width: int, *, least: int = 1) -> bool:
     """Whether kernels can safely measure flows of `width` features against `array`."""
-    return array.dtype == np.uint8 and array.shape[1:] == (_padded(width),) and len(array) > 0
+    fits = array.dtype == np.uint8 and array.shape[1:] == (_padded(width),)
+    return fits and len(array) >= least
 
 
 def _padded(width: int) -> int:
@@ -42,39 +43,48 @@ def _transpose(codes: NDArray[np.uint8], points: Points) -> None:
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def _lane_distance(typing: Any, first: Any, first_at: Any, second: Any, second_at: Any) -> Any:
-    """The summed differences of LANES bytes, at flat offsets in two arrays.
+def excess(typing: Any, points: Any, row: Any, lows: Any, highs: Any, box: Any) -> Any:
+    """How far a row lies outside a box, summed over the features. All are C-ordered `Points`.
 
-    Spelt as vectors, which become one instruction: Numba widens a loop's bytes to 64 bits.
+    Spelt as vectors, which become a few instructions: Numba widens a loop's bytes to 64 bits.
     """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         narrow, wide = (ir.VectorType(ir.IntType(bits), LANES) for bits in (8, 32))
+        arrays = {
+            at: context.make_array(signature.args[at])(context, builder, arguments[at])
+            for at in (0, 2, 3)
+        }
+        width = builder.extract_value(arrays[0].shape, 1)
+        total = cgutils.alloca_once_value(builder, ir.Constant(wide, None))
 
-        def load(at: int) -> Any:
-            array = context.make_array(signature.args[at])(context, builder, arguments[at])
-            address = builder.gep(array.data, [arguments[at + 1]])
-            lanes = builder.load(builder.bitcast(address, narrow.as_pointer()), align=1)
-            return builder.zext(lanes, wide)
+        def load(at: int, row_at: int, lane: Any) -> Any:
+            offset = builder.add(builder.mul(arguments[row_at], width), lane)
+            address = builder.gep(arrays[at].data, [offset])
+            return builder.load(builder.bitcast(address, narrow.as_pointer()), align=1)
 
-        gaps = builder.sub(load(0), load(2))
-        negative = builder.icmp_signed("<", gaps, ir.Constant(wide, None))
+        with cgutils.for_range_slice(builder, width.type(0), width, width.type(LANES)) as (lane, _):
+            values, low, high = load(0, 1, lane), load(2, 4, lane), load(3, 4, lane)
+            inside = builder.select(builder.icmp_unsigned("<", values, low), low, values)
+            inside = builder.select(builder.icmp_unsigned(">", inside, high), high, inside)
+            gaps = builder.sub(builder.zext(values, wide), builder.zext(inside, wide))
+            negative = builder.icmp_signed("<", gaps, ir.Constant(wide, None))
+            gaps = builder.select(negative, builder.neg(gaps), gaps)
+            builder.store(builder.add(builder.load(total), gaps), total)
         add_up = cgutils.get_or_insert_function(
             builder.module,
             ir.FunctionType(ir.IntType(32), [wide]),
             f"llvm.vector.reduce.add.v{LANES}i32",
         )
-        return builder.call(add_up, [builder.select(negative, builder.neg(gaps), gaps)])
+        return builder.call(add_up, [builder.load(total)])
 
-    return types.int32(first, types.int64, second, types.int64), build
+    return types.int32(points, types.int64, lows, highs, types.int64), build
 
 
 @inlined
 def distance(first: Points, row: int, second: Points, other: int) -> int:
-    width, total = first.shape[1], 0
-    for lane in range(0, width, LANES):
-        total += _lane_distance(first, row * width + lane, second, other * width + lane)
-    return total
+    """A point is a box with no room in it."""
+    return excess(first, row, second, second, other)  # type: ignore[no-any-return]
 
 
 @kernel

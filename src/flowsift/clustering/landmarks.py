@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from flowsift.clustering.distance import Points, as_points, distance
 from flowsift.compiled import kernel
 
+_SHELF = 64  # cells whose widest is remembered, so that finding the widest of all is quick
+
 
 class Landmarks(NamedTuple):
     ids: NDArray[np.int64]
@@ -23,6 +25,9 @@ class Landmarks(NamedTuple):
     @classmethod
     def joined(cls, parts: list[Self]) -> Self:
         return cls(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
+
+    def take(self, rows: NDArray[np.int64 | np.bool_]) -> Self:
+        return type(self)(self.ids[rows], self.points[rows], self.weights[rows])
 
     def thinned(self, count: int, seed: int) -> Self:
         """At most `count` of these, no two identical, with the weights of those they replace.
@@ -49,13 +54,14 @@ def _split_cells(
         np.zeros(count, np.int64),
         np.zeros(count, np.int64),
     )
-    spread = np.zeros(count)
+    spread, widest = np.zeros(count), np.zeros(count // _SHELF + 1)  # of each cell, and shelf
     chosen[0], stop[0] = int(draws[0] * size), size
     for row in range(size):
         gaps[row] = distance(points, row, points, chosen[0])
         spread[0] += weights[row] * gaps[row] ** 2
     for new in range(1, count):
-        old = spread[:new].argmax()
+        shelf = widest.argmax() * _SHELF
+        old = shelf + spread[shelf : shelf + _SHELF].argmax()
         if spread[old] == 0:
             return chosen[:new], cell_of
         at, left = (
@@ -81,4 +87,6 @@ def _split_cells(
                 spread[old] += weights[row] * gap**2
                 at += 1
         stop[old], first[new] = end, end
+        for shelf in (old // _SHELF, new // _SHELF):
+            widest[shelf] = spread[shelf * _SHELF : (shelf + 1) * _SHELF].max()
     return chosen, cell_of

@@ -10,18 +10,22 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from flowsift.clustering.distance import as_points
+from flowsift.detection import thresholds
+from flowsift.detection.devices import Devices, devices_path
 from flowsift.detection.novelty import Novelty
 from flowsift.detection.router import Experts
+from flowsift.detection.thresholds import Expected, Signs, Thresholds, as_score
 from flowsift.errors import InputError
 from flowsift.features import Encoder, Flows, as_frame
 from flowsift.features.encoder import Codes
+from flowsift.features.frames import find_column
 from flowsift.forest import Forest
 from flowsift.forest.vote import likeliest
 from flowsift.schema import benign_flags
 from flowsift.storage import Section, load_sections, save_sections
 
 KIND, VERSION = "flowsift model", 1
-SCORE_DIGITS = 4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,7 +38,9 @@ class Detector:
     encoder: Encoder
     forest: Forest | Experts
     novelty: Novelty
-    alert_above: float = 0.5
+    thresholds: Thresholds
+    expected: Expected | None  # None if training had no benign class to count false alarms in
+    devices: Devices | None = None
 
     def __repr__(self) -> str:
         return f"Detector(classes={self.classes.tolist()}, columns={len(self.columns)})"
@@ -45,9 +51,16 @@ class Detector:
         return self.encoder.columns
 
     def with_benign(self, names: Iterable[str]) -> Self:
-        """A copy in which these classes are harmless too."""
-        declared = benign_flags([str(name) for name in self.classes], names)
-        return replace(self, benign=self.benign | declared)
+        """A copy in which these classes are harmless too.
+
+        The false-alarm budget was set for other classes, so the copy has none: to keep one,
+        name the classes when training.
+        """
+        benign = self.benign | benign_flags([str(name) for name in self.classes], names)
+        if (benign == self.benign).all():
+            return self
+        novelty, plain = self.novelty.undivided(), self.thresholds.without_budget()
+        return replace(self, benign=benign, novelty=novelty, thresholds=plain, expected=None)
 
     def predict(self, flows: Flows) -> NDArray[Any]:
         """The likeliest known class of each flow."""
@@ -64,26 +77,50 @@ class Detector:
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
     def detect(self, flows: Flows) -> pl.DataFrame:
-        """One row for each flow, in order: `label`, `score`, `alert` and `unknown`."""
-        return pl.concat(self.encoder.map(self._verdicts, as_frame(flows)), rechunk=True)
+        """One row for each flow, in order: `label`, `score`, `alert`, `unknown`, `new_device`."""
+        frame = as_frame(flows)
+        verdicts = pl.concat(self.encoder.map(self._judge, frame), rechunk=True)
+        source = find_column(frame.columns, "src_ip")
+        if self.devices is None or source is None:
+            return verdicts.drop("as_newcomer").with_columns(new_device=False)
+        score = pl.when("new_device").then("as_newcomer").otherwise("score")
+        return (
+            verdicts.with_columns(new_device=self.devices.are_new(frame[source]))
+            .with_columns(score=score, alert=score > 0.5)
+            .drop("as_newcomer")
+        )
 
-    def _verdicts(self, codes: Codes) -> pl.DataFrame:
-        shares = self.forest.probabilities(codes)
-        attack = sum(shares[~self.benign], np.zeros(codes.shape[1])).round(SCORE_DIGITS)
-        strange = self.novelty.strangeness(codes).round(SCORE_DIGITS)
-        score = np.maximum(attack, strange)
+    def verdicts(self, codes: Codes) -> pl.DataFrame:
+        """`label`, `score`, `alert` and `unknown` for encoded flows, whose devices are known."""
+        return self._judge(codes).drop("as_newcomer")
+
+    def _judge(self, codes: Codes) -> pl.DataFrame:
+        shares, points = self.forest.probabilities(codes), as_points(codes)
+        signs = Signs.of(shares, self.benign, self.novelty.usual.distances(points))
+        alien = self.novelty.are_alien(codes)
+        score = as_score(self.thresholds.suspicion(signs, alien))
+        alert, radius = score > 0.5, self.thresholds.unknown
+        unknown = alert & (signs.distance > radius)
+        unknown[unknown] = self.novelty.attacks.distances(points.compress(unknown, 0)) > radius
         return pl.DataFrame(
             {
                 "label": pl.Series(self.classes.tolist()).gather(likeliest(shares, self.emphasis)),
                 "score": score,
-                "alert": score > self.alert_above,
-                "unknown": strange > 0.5,
+                "alert": alert,
+                "unknown": unknown | alien,
+                "as_newcomer": as_score(self.thresholds.of_known_attack(signs)),
             }
         )
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model file. An existing one is replaced whole or not at all."""
-        save_sections(Path(path), KIND, VERSION, self._sections())
+        """Write the model file, and any known devices beside it. Each is whole or not there."""
+        path = Path(path)
+        # The devices first, so that whoever sees the new model finds them too.
+        if self.devices is None:
+            devices_path(path).unlink(missing_ok=True)
+        elif path.parent.is_dir() and (path.is_file() or not path.exists()):
+            self.devices.save(devices_path(path))
+        save_sections(path, KIND, VERSION, self._sections())
 
     def _sections(self) -> dict[str, Section]:
         classes = {"names": self.classes.tolist(), "benign": self.benign.tolist()}
@@ -96,7 +133,7 @@ class Detector:
             "encoder": self.encoder.to_section(),
             **forests,
             "novelty": self.novelty.to_section(),
-            "thresholds": Section({"alert_above": self.alert_above}, {}),
+            "thresholds": thresholds.to_section(self.thresholds, self.expected),
         }
 
 
@@ -120,12 +157,13 @@ def load(path: str | PathLike[str]) -> Detector:
             Experts.from_sections(sections, **shape)
             if "router" in sections
             else Forest.from_section(sections["forest.0"], **shape),
-            Novelty.from_section(sections["novelty"], encoder),
-            float(sections["thresholds"].settings["alert_above"]),
+            Novelty.from_section(sections["novelty"], encoder.width),
+            *thresholds.from_section(sections["thresholds"]),
         )
         # Verdicts from only a part of a model would be wrong with no sign of it.
         if unused := sections.keys() - detector._sections().keys():
             raise ValueError(f"nothing uses its section {min(unused)!r}")
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error}). Restore it, or train again.") from error
-    return detector
+    beside = devices_path(Path(path))
+    return replace(detector, devices=Devices.load(beside)) if beside.exists() else detector

@@ -1,73 +1,68 @@
-"""How unlike everything in training a flow is."""
+"""How unlike the pool's benign traffic a flow is, and how unlike anything in the pool."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.clustering.distance import Points, are_points, as_points, distances, nearest
-from flowsift.clustering.landmarks import Landmarks
+from flowsift.clustering.boxes import Boxes
+from flowsift.clustering.distance import Points, as_points
 from flowsift.features import Encoder, bins
-from flowsift.features.encoder import Codes
+from flowsift.features.encoder import PRESENT, Codes
 from flowsift.storage import Section
 
-POOL_ANCHORS, LABELLED_ANCHORS = 160, 96
-MOST_LABELLED = 50_000  # that anchors are drawn from
-UNKNOWN_SHARE = 0.005  # of the pool itself
-SMALLEST_RADIUS = 32.0  # an eighth of one column's range: less is noise, however tight the pool
+_REGIONS = ("usual", "attacks")
 
 
 @dataclass(frozen=True)
 class Novelty:
-    """The distance to the nearest anchor, a typical or labelled flow, against the pool's own."""
+    usual: Boxes  # around the flows taken for benign
+    attacks: Boxes  # around the rest of the pool
+    # For each feature, a byte that nothing in the pool came near: a number far beyond its range,
+    # or the flag of a category that it never held. -1 where there is none.
+    alien: NDArray[np.int16]  # [(below, above), feature]
 
-    anchors: Points
-    radius: float
-    numbers: int  # how many features, from the first, are binned numbers
+    @staticmethod
+    def alien_bytes(encoder: Encoder, pool: Points) -> NDArray[np.int16]:
+        alien, numbers = np.full((2, encoder.width), -1, np.int16), len(encoder.numeric)
+        alien[:, :numbers] = [[bins.FAR_BELOW], [bins.FAR_ABOVE]]
+        others = numbers - 1 + np.cumsum([len(each) + 1 for each in encoder.levels.values()])
+        for other in others.astype(int):
+            if not pool[:, other].any():
+                alien[1, other] = PRESENT
+        return alien
 
-    @classmethod
-    def of(cls, landmarks: Landmarks, labelled: Codes, encoder: Encoder, seed: int) -> Self:
-        typical = landmarks.thinned(POOL_ANCHORS, seed)
-        # The smallest groups stay unknown: they may be attacks that nobody has looked at.
-        common = _beyond_share(typical.weights, typical.weights, UNKNOWN_SHARE)
-        told = Landmarks.of(labelled[:, :: 1 + labelled.shape[1] // MOST_LABELLED])
-        anchors = np.concatenate(
-            [typical.points[common], told.thinned(LABELLED_ANCHORS, seed).points]
-        )
+    def are_alien(self, codes: Codes) -> NDArray[np.bool_]:
+        """Whether any of a flow's bytes is. A byte cannot say how far off its value lies."""
+        found = np.zeros(codes.shape[1], bool)
+        for side, feature in np.argwhere(self.alien >= 0):
+            found |= codes[feature] == np.uint8(self.alien[side, feature])
+        return found
 
-        table = distances(landmarks.points, anchors)
-        # A flow with no twin says how far off new flows fall only if it cannot match itself.
-        table[(table == 0) & (landmarks.weights == 1)[:, None]] = np.inf
-        gaps = np.nan_to_num(table.min(axis=1), posinf=0)
-        radius = gaps[_beyond_share(-gaps, landmarks.weights, UNKNOWN_SHARE)].max()
-        return cls(anchors, max(SMALLEST_RADIUS, float(radius)), len(encoder.numeric))
+    def blame(self, codes: Codes) -> NDArray[np.float32]:
+        """[feature, row]: how far each feature lies outside the nearest benign traffic."""
+        gaps = codes - self.usual.closest(as_points(codes))[:, : len(codes)].T.astype(np.float32)
+        alien = (codes == self.alien[:, :, None]).any(axis=0)
+        return np.asarray(np.abs(gaps) + np.float32(255) * alien)
 
-    def strangeness(self, codes: Codes) -> NDArray[np.float64]:
-        """From 0 to 1. Above one half, the flow is unknown."""
-        radii = nearest(as_points(codes), self.anchors)[1].astype(np.float64) / self.radius
-        # A byte cannot say how far outside the pool's range a value lies, only that it is far.
-        numbers = codes[: self.numbers]
-        radii += 1.5 * ((numbers == bins.FAR_ABOVE) | (numbers == bins.FAR_BELOW)).any(axis=0)
-        return radii**2 / (1 + radii**2)
+    def undivided(self) -> Self:
+        """The same with all of the pool taken for usual."""
+        nothing = Boxes(self.attacks.lows[:0], self.attacks.highs[:0])
+        return replace(self, usual=self.usual | self.attacks, attacks=nothing)
 
     def to_section(self) -> Section:
-        return Section({"radius": self.radius}, {"anchors": self.anchors})
+        arrays: dict[str, NDArray[np.integer]] = {"alien": self.alien}
+        for name in _REGIONS:
+            boxes = getattr(self, name)
+            arrays |= {f"{name}_lows": boxes.lows, f"{name}_highs": boxes.highs}
+        return Section({}, arrays)
 
     @classmethod
-    def from_section(cls, section: Section, encoder: Encoder) -> Self:
+    def from_section(cls, section: Section, width: int) -> Self:
         """Rebuild it, raising ValueError if the kernel could not safely use it."""
-        anchors, radius = section.arrays["anchors"], float(section.settings["radius"])
-        if not are_points(anchors, encoder.width):
-            raise ValueError("the anchors do not fit the columns")
-        if not radius > 0:
-            raise ValueError("the radius is not positive")
-        return cls(anchors, radius, len(encoder.numeric))
-
-
-def _beyond_share(
-    values: NDArray[np.floating], weights: NDArray[np.float64], share: float
-) -> NDArray[np.int64]:
-    """The positions left when the lowest `values`, up to `share` of the weight, are set aside."""
-    order = np.argsort(values, kind="stable")
-    return order.compress(weights[order].cumsum() > share * weights.sum())
+        arrays = section.arrays
+        usual, attacks = (Boxes(arrays[f"{at}_lows"], arrays[f"{at}_highs"]) for at in _REGIONS)
+        if not (usual.fit(width) and attacks.fit(width)):
+            raise ValueError("the boxes do not fit the columns")
+        return cls(usual, attacks, arrays["alien"].astype(np.int16).reshape(2, width).clip(max=255))

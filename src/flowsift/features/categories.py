@@ -28,7 +28,7 @@ def as_categories(cells: pl.Series) -> pl.Series:
 def distinct_categories(cells: pl.Series) -> tuple[list[str], NDArray[np.uint32]]:
     """Each distinct cell, tidied, and which of them each row holds. Tidying every row is slow."""
     _check(cells)
-    firsts, which = _first_sightings(cells.hash().to_numpy(writable=True))
+    firsts, which = first_sightings(cells.hash().to_numpy(writable=True))
     return as_categories(cells.gather(firsts)).to_list(), which
 
 
@@ -38,7 +38,7 @@ def _check(cells: pl.Series) -> None:
 
 
 @kernel
-def _first_sightings(hashes: NDArray[np.uint64]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+def first_sightings(hashes: NDArray[np.uint64]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
     slots = 2
     while slots < 2 * len(hashes):
         slots *= 2

@@ -15,6 +15,7 @@ from flowsift.features import bins
 from flowsift.features.categories import distinct_categories
 from flowsift.features.frames import as_numbers, find_column
 from flowsift.features.profile import Profile
+from flowsift.schema import CONTEXT_PREFIX
 from flowsift.storage import Section
 
 Codes = NDArray[np.uint8]  # [feature, row]
@@ -84,10 +85,15 @@ class Encoder:
         found = {name: find_column(present, name) for name in self.columns}
         if missing := [repr(name) for name, column in found.items() if column is None]:
             more = f" and {len(missing) - 10} more" if len(missing) > 10 else ""
+            remedy = "Give flows of the same kind, or learn again without what is missing."
+            if all(name.startswith(f"'{CONTEXT_PREFIX}") for name in missing):
+                remedy = (
+                    "They describe the flows around each flow: call flowsift.with_context on all "
+                    "the flows, in the order of their log, before sampling or splitting them."
+                )
             raise InputError(
                 f"The flows lack {'columns' if missing[1:] else 'the column'} "
-                f"{', '.join(missing[:10])}{more}, which the detector learnt from. "
-                "Give flows of the same kind, or learn again without what is missing."
+                f"{', '.join(missing[:10])}{more}, which the detector learnt from. {remedy}"
             )
         return {name: flows[column] for name, column in found.items() if column is not None}
 

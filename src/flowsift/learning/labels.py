@@ -1,7 +1,8 @@
 """What is known so far, as strategies and training see it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -24,6 +25,8 @@ class Labels:
     skipped: NDArray[np.int64]  # flows shown and passed over; none of them is in `ids`
     # For each id, its chance of being drawn by an audit, or NaN if it was picked.
     probabilities: NDArray[np.float64] | None = None
+    # Flows that have a label, but were left out of `ids` to save time.
+    omitted: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -31,7 +34,23 @@ class Labels:
     @property
     def settled(self) -> NDArray[np.int64]:
         """The flows that must not be asked about again."""
-        return np.concatenate([self.ids, self.skipped])
+        return np.concatenate([self.ids, self.skipped, self.omitted])
+
+    def only(self, kept: NDArray[np.bool_]) -> Self:
+        """The answers that `kept` marks, with the others omitted. A class left empty is dropped."""
+        if kept.all():
+            return self
+        present, classes = np.unique(self.classes[kept], return_inverse=True)
+        return replace(
+            self,
+            ids=self.ids[kept],
+            classes=classes,
+            weights=self.weights[kept],
+            names=tuple(self.names[each] for each in present),
+            benign=self.benign[present],
+            probabilities=None if self.probabilities is None else self.probabilities[kept],
+            omitted=np.concatenate([self.omitted, self.ids[~kept]]),
+        )
 
 
 def class_names(labels: Iterable[object]) -> pl.Series:

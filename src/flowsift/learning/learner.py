@@ -1,6 +1,7 @@
 """The labelling loop: ask, tell, train."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
@@ -10,11 +11,15 @@ from flowsift.detection import Detector
 from flowsift.errors import InputError
 from flowsift.features import Flows
 from flowsift.features.frames import as_series
+from flowsift.learning import urgent
 from flowsift.learning.answers import distinct_answers, flow_ids
+from flowsift.learning.calibration import DEFAULT_FALSE_ALARMS
 from flowsift.learning.events import Ids, no_ids
+from flowsift.learning.families import with_families
 from flowsift.learning.labels import Labels, class_names
 from flowsift.learning.log import LabelLog
 from flowsift.learning.strategies import Strategy, StrategyFactory, build_strategy
+from flowsift.learning.thinning import thinned
 from flowsift.learning.training import DEFAULT_MODEL, benign_names, train_detector
 from flowsift.pool import Pool
 
@@ -58,27 +63,43 @@ class Learner:
         self._strategy = build_strategy(strategy, self.pool, self._seed)
         self._told_as_integers: set[str] = set()
         self._told_as_text: set[str] = set()
-        self._asked: dict[int, Ids] = {}  # by n, as of `_asked_at` events
+        self._asked: dict[tuple[int, ...], Ids] = {}  # by n and pending, as of `_asked_at` events
         self._asked_at = 0
+        self._reasons: dict[int, str] = {}
 
     @property
     def labels(self) -> Labels:
         """The answers that stand."""
-        return self.log.labels(self._benign)
+        labels, size = self.log.labels(self._benign), len(self.pool)
+        if max(labels.ids.max(initial=0), labels.skipped.max(initial=0)) < size:
+            return labels
+        # Another process has added flows and labelled them.
+        inside = labels.only(labels.ids < size)
+        return replace(inside, skipped=labels.skipped[labels.skipped < size], omitted=no_ids())
 
-    def ask(self, n: int = 10) -> Ids:
+    def ask(self, n: int = 10, *, pending: Iterable[object] = ()) -> Ids:
         """The ids of `n` distinct flows that are neither labelled nor skipped, or of all such.
 
-        The answer stays the same until something is told.
+        The answer stays the same until something is told. `pending` flows are being looked at
+        already, so neither they nor their twins are picked.
         """
         n = _whole_number(n, "The number of flows to ask about", least=0)
+        waiting = np.unique(flow_ids(pending, len(self.pool)))
         if (events := len(self.log)) != self._asked_at:
             self._asked, self._asked_at = {}, events
-        if n not in self._asked:
-            labels = self.labels
+        if (key := (n, *waiting.tolist())) not in self._asked:
+            labels = _passing_over(self._lessons(), waiting)
             count = min(n, len(self.pool) - len(labels.settled))
-            self._asked[n] = self._pick(labels, count) if count else no_ids()
-        return self._asked[n].copy()
+            first = urgent.urgent_picks(self.pool, labels, count)
+            self._reasons |= dict.fromkeys(first.tolist(), urgent.REASON)
+            count -= len(first)
+            rest = self._pick(_passing_over(labels, first), count) if count else no_ids()
+            self._asked[key] = np.concatenate([first, rest])
+        return self._asked[key].copy()
+
+    def reasons(self, ids: Iterable[object]) -> list[str]:
+        """Why `ask` picked each of these flows, in a sentence. Empty where it gave no reason."""
+        return [self._reasons.get(flow, "") for flow in flow_ids(ids, len(self.pool)).tolist()]
 
     def tell(self, ids: Iterable[object], labels: Iterable[object]) -> None:
         """Give each flow its class. Telling again corrects. On an error nothing is recorded."""
@@ -105,19 +126,31 @@ class Learner:
         """Take back the latest `tell` or `skip` that changed anything and still stands."""
         self.log.undo()
 
-    def train(self, model: str = DEFAULT_MODEL) -> Detector:
+    def train(
+        self, model: str = DEFAULT_MODEL, *, false_alarms: float = DEFAULT_FALSE_ALARMS
+    ) -> Detector:
         """A detector from the answers so far. It changes nothing, so call it at any time.
 
         `model` is "forest"; "self-training", which also learns from unlabelled flows; or
-        "cluster-experts", with a forest for each cluster of the pool.
+        "cluster-experts", with a forest for each cluster of the pool. `false_alarms` is the share
+        of benign flows that may raise an alert.
         """
-        labels = self.labels
+        labels = self._lessons()
         if not len(labels):
             raise InputError("There are no labels to train on. Use `ask` and `tell` first.")
         whole_numbers = set(labels.names) <= self._told_as_integers - self._told_as_text
         return train_detector(
-            self.pool, labels, seed=self._seed, model=model, whole_numbers=whole_numbers
+            self.pool,
+            labels,
+            seed=self._seed,
+            model=model,
+            false_alarms=false_alarms,
+            whole_numbers=whole_numbers,
         )
+
+    def _lessons(self) -> Labels:
+        """The answers as a forest should learn them."""
+        return with_families(self.pool, thinned(self.pool, self.labels))
 
     def _pick(self, labels: Labels, count: int) -> Ids:
         picked = self._strategy.pick(labels, count, self._budget)
@@ -128,9 +161,17 @@ class Learner:
             raise InputError(f"{culprit} returned wrong ids. {error}") from error
         if len(ids) != count or len(np.unique(ids)) != count:
             raise InputError(f"{culprit} must return {count} distinct ids, and returned {ids}.")
-        if len(again := np.intersect1d(ids, labels.settled)):
+        if len(again := labels.settled[np.isin(labels.settled, ids)]):
             raise InputError(f"{culprit} picked flow {again[0]}, which is in `labels.settled`.")
+        self._reasons |= getattr(self._strategy, "reasons", {})
         return ids
+
+
+def _passing_over(labels: Labels, ids: Ids) -> Labels:
+    if not len(ids):
+        return labels
+    fresh = np.setdiff1d(ids, labels.settled[np.isin(labels.settled, ids)])
+    return replace(labels, skipped=np.concatenate([labels.skipped, fresh]))
 
 
 def _whole_number(value: object, title: str, *, least: int) -> int:

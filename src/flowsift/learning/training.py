@@ -8,16 +8,18 @@ import polars as pl
 from flowsift.datasets import recognise
 from flowsift.detection import Detector
 from flowsift.detection.detector import class_array
-from flowsift.detection.novelty import Novelty
+from flowsift.detection.devices import Devices
 from flowsift.detection.router import Experts
 from flowsift.errors import InputError
 from flowsift.features import Column, Flows
 from flowsift.features.frames import as_series
 from flowsift.forest import Examples, Forest
+from flowsift.learning.calibration import DEFAULT_FALSE_ALARMS, calibrate, check_budget
 from flowsift.learning.experts import learn_experts
 from flowsift.learning.labels import Labels, class_names
 from flowsift.learning.model import TREES, emphasis_of, examples_of, learn_forest
 from flowsift.learning.self_training import self_train
+from flowsift.learning.thinning import thinned
 from flowsift.pool import Pool
 from flowsift.progress import stage
 from flowsift.schema import benign_flags
@@ -49,18 +51,27 @@ def train_detector(
     *,
     seed: int,
     model: str = DEFAULT_MODEL,
+    false_alarms: float = DEFAULT_FALSE_ALARMS,
     whole_numbers: bool = False,
 ) -> Detector:
     """The same pool, labels and seed always give the same detector."""
     check_model(model)
-    summary, examples = pool.summary, examples_of(pool, labels)
+    check_budget(false_alarms)
+    summary, labels = pool.summary, thinned(pool, labels)
+    examples = examples_of(pool, labels)
+    forest = MODELS[model](pool, labels, examples, seed)
+
+    def retrain(fewer: Labels) -> Forest | Experts:
+        return MODELS[model](pool, fewer, examples_of(pool, fewer), seed)
+
     return Detector(
         class_array([int(name) for name in labels.names] if whole_numbers else [*labels.names]),
         labels.benign,
         emphasis_of(labels),
         summary.encoder,
-        MODELS[model](pool, labels, examples, seed),
-        Novelty.of(summary.landmarks, examples.codes, summary.encoder, seed),
+        forest,
+        *calibrate(pool, labels, examples.codes, forest, retrain, false_alarms, seed),
+        Devices(summary.sources) if len(summary.sources) else None,
     )
 
 
@@ -76,13 +87,14 @@ def fit(
     labels: Iterable[object],
     *,
     model: str = DEFAULT_MODEL,
+    false_alarms: float = DEFAULT_FALSE_ALARMS,
     benign: str | Iterable[str] = (),
     roles: Mapping[str, str] | None = None,
     random_state: int = 0,
 ) -> Detector:
     """Train on labels that exist already: one for each flow, blank where there is none.
 
-    `model` is as in `Learner.train`.
+    `model` and `false_alarms` are as in `Learner.train`.
     """
     pool = flows if isinstance(flows, Pool) else Pool.of(flows, roles=roles, seed=random_state)
     given = as_series(labels)
@@ -104,5 +116,10 @@ def fit(
         np.empty(0, np.int64),
     )
     return train_detector(
-        pool, known, seed=random_state, model=model, whole_numbers=given.dtype.is_integer()
+        pool,
+        known,
+        seed=random_state,
+        model=model,
+        false_alarms=false_alarms,
+        whole_numbers=given.dtype.is_integer(),
     )

@@ -11,6 +11,7 @@ from flowsift.clustering.terrain import Terrain
 from flowsift.learning.labels import Labels
 from flowsift.learning.model import examples_of, plain_forest
 from flowsift.learning.strategies.sift_round import Round
+from flowsift.learning.thinning import thinned
 from flowsift.pool import Pool
 
 # One set of values for every pool. docs/sift.md says how they were chosen.
@@ -20,6 +21,11 @@ HUNTING_BLIND = 0.9  # share of picks that hunt while no attack has been seen
 HUNTING_SURE = 0.4  # the same afterwards, for a forest with no doubts
 FLOOD_DAMPING = 0.6  # a landmark is worth its flows to this power
 MATURE = 300  # labels after which a pick's own doubt counts in full
+MOST_STUDIED = 1000  # labels of a class that a round learns from
+
+_COVERS = "It stands for many flows that no answer covers yet."
+_DOUBTED = "It is typical of flows that the answers so far leave in doubt."
+_ODD = "It stands apart from the rest of the traffic, as a rare attack would."
 
 
 class Sift:
@@ -30,12 +36,13 @@ class Sift:
 
     def __init__(self, pool: Pool, seed: int) -> None:
         self._pool, self._seed = pool, seed
+        self.reasons: dict[int, str] = {}  # for the latest picks
 
     def pick(self, labels: Labels, n: int, budget: int | None) -> NDArray[np.int64]:
-        summary = self._pool.summary
+        summary, labels = self._pool.summary, thinned(self._pool, labels, MOST_STUDIED)
         ids, _, flows = summary.landmarks
         worth, hunting = flows**FLOOD_DAMPING, 0.0
-        appeal = surprise = np.ones(len(ids))
+        appeal = surprise = doubt = np.ones(len(ids))
         if len(labels.names) > 1:
             forest = plain_forest(examples_of(self._pool, labels), self._seed)
             shares = forest.probabilities(self._codes)
@@ -53,12 +60,19 @@ class Sift:
             hunting = HUNTING_BLIND
 
         this = Round(self._terrain, flows, summary.conversations, worth, appeal, surprise)
-        this.recall(self._landmarks_of(labels.settled))
-        picks = []
-        for turn in range(len(labels.settled), len(labels.settled) + min(n, this.open_count)):
+        shown = np.concatenate([labels.ids, labels.skipped])
+        this.recall(np.append(self._landmarks_of(shown), np.isin(ids, labels.settled).nonzero()))
+        picks, self.reasons = [], {}
+        for turn in range(len(shown), len(shown) + min(n, this.open_count)):
             # Counted from the first label, so that the shares hold for batches of any size.
             hunts = int((turn + 1) * hunting)
-            picks.append(this.hunt(hunts) if hunts > int(turn * hunting) else this.cover())
+            if hunts > int(turn * hunting):
+                pick, reason = this.hunt(hunts), _ODD
+            else:
+                pick = this.cover()
+                reason = _DOUBTED if len(labels.names) > 1 and doubt[pick] > 0.5 else _COVERS
+            picks.append(pick)
+            self.reasons[int(ids[pick])] = reason
         chosen = ids[picks]
         if len(chosen) < n:
             taken = np.concatenate([labels.settled, chosen])
