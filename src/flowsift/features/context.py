@@ -13,7 +13,7 @@ import polars as pl
 
 from flowsift.compiled import on_all_cores
 from flowsift.errors import InputError
-from flowsift.features.categories import _first_sightings
+from flowsift.features.categories import first_sightings
 from flowsift.features.context_counts import Traffic, count_pasts
 from flowsift.features.frames import Flows, as_frame
 from flowsift.schema import CONTEXT_PREFIX, FLOW_COLUMNS, is_sensor_table
@@ -159,7 +159,7 @@ def _counted(rows: pl.DataFrame, known: int) -> pl.DataFrame:
     # Only some sensors log ARP, so it is counted apart, as if between hosts of its own.
     arp = rows["arp"].to_numpy()
     src, dst = (
-        _first_sightings(rows[name].hash().to_numpy() ^ arp)[1] for name in ("src_ip", "dst_ip")
+        first_sightings(rows[name].hash().to_numpy() ^ arp)[1] for name in ("src_ip", "dst_ip")
     )
     port, failed, end = (rows[name].to_numpy(writable=True) for name in ("port", "failed", "end"))
     counts = count_pasts(Traffic(src, dst, port, failed, end), known, WINDOW, HORIZON)
