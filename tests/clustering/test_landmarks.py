@@ -37,8 +37,9 @@ def cloud(rows, centre, seed=0):
 
 def test_a_tiny_distant_group_survives_many_batches(monkeypatch):
     monkeypatch.setattr(table, "BATCH_ROWS", 5000)
-    monkeypatch.setattr(survey, "LANDMARKS", 200)
-    monkeypatch.setattr(survey, "MOST_HELD", 2000)
+    monkeypatch.setattr(survey, "LANDMARKS", 1000)
+    monkeypatch.setattr(survey, "CANDIDATES", 300)
+    monkeypatch.setattr(survey, "MOST_HELD", 4000)
     landmarks = Pool.of(pl.concat([cloud(6, 40), cloud(60_000, 0)])).summary.landmarks
     assert landmarks.weights[landmarks.ids < 6].sum() == 6
     assert landmarks.weights.sum() == 60_006

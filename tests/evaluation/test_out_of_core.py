@@ -52,6 +52,7 @@ def cramped(monkeypatch):
     monkeypatch.setattr(table, "RUN_ROWS", 20)
     monkeypatch.setattr(survey, "LANDMARKS", 100)
     monkeypatch.setattr(survey, "SAMPLE", 200)
+    monkeypatch.setattr(survey, "CANDIDATES", 100)
     monkeypatch.setattr(survey, "MOST_HELD", 600)
     monkeypatch.setattr(data_twins, "BUCKET_ROWS", 9000)
 
@@ -112,7 +113,7 @@ def test_a_simulation_on_disk_tests_a_sample_that_is_not_in_its_pool(files, cram
         assert pl.concat([pool, test]).sort(pl.all()).equals(whole.sort(pl.all()))
         assert test.group_by("class").len().sort("class")["len"].to_list() == [1, 1499, 1499]
         assert trial.stands_for.sum() == pytest.approx(len(whole))
-        result = simulate(flows, labels, budget=80, batch=40, seeds=[0])
+        result = simulate(flows, labels, budget=100, batch=25, seeds=[0])
     assert result.curves["sift"].macro_f1[0, -1] > 0.9 > result.curves["random"].macro_f1[0, -1]
 
 

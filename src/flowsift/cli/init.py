@@ -23,18 +23,23 @@ def init(
     ignore: options.Ignore = None,
     role: options.Roles = None,
     seed: options.Seed = 0,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Start a workspace from unlabelled flows."""
     from flowsift.cli.status import report
-    from flowsift.workspace import Settings, create_workspace
+    from flowsift.jobs.distribute import connected
+    from flowsift.jobs.start import start_workspace
+    from flowsift.workspace import Settings
 
     settings = Settings(strategy, seed, tuple(benign or ()), budget)
-    workspace = create_workspace(folder, files, settings, options.role_overrides(use, ignore, role))
+    roles = options.role_overrides(use, ignore, role)
+    with connected(scheduler) as client:
+        workspace = start_workspace(folder, files, settings, roles, client=client)
     console.show_left_out(workspace.columns)
     if as_json:
         console.show_json(report(workspace))
         return
     features = console.counted(sum(column.used for column in workspace.columns), "feature")
     console.say(f"Started {folder} with {console.counted(workspace.size, 'flow')} and {features}.")
-    console.note(f"Next: flowsift ask {shlex.quote(str(folder))} -o batch.csv")
+    console.note(f"Next: flowsift label {shlex.quote(str(folder))}")

@@ -17,6 +17,12 @@ Files = Annotated[
 WorkspacePath = Annotated[
     Path, typer.Argument(metavar="WORKSPACE", help="The folder that holds a pool and its labels.")
 ]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(
+        "--scheduler", metavar="ADDRESS", help="Spread the work over Dask, as in tcp://host:8786."
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Report as JSON.")]
 SEED = typer.Option("--seed", min=0, max=2**31 - 1, metavar="N", help="Same seed, same result.")
 Seed = Annotated[int, SEED]

@@ -23,6 +23,9 @@ from flowsift.progress import stage
 LANDMARKS = 3000
 URGENT_LANDMARKS = 500  # besides those
 SAMPLE = 12_000
+# Candidates kept from each of the encoder's chunks, in a pool of several batches. That is still far
+# finer than the landmarks that will be left of so many rows.
+CANDIDATES = 1000
 MOST_HELD = 64 * LANDMARKS  # candidates held at once, which bounds the memory of a pass
 MOST_SOURCES = 100_000
 SOURCE = "src_ip"
@@ -63,7 +66,7 @@ class Survey:
         # Thinned apart, so that no urgent flow is taken for a near twin of an ordinary one.
         apart = np.isin(coarse.ids, pressing)
         jobs = [(fine, SAMPLE, self.seed + 1)] + [
-            (Landmarks(*(array[chosen] for array in coarse)), count, self.seed)
+            (coarse.take(chosen), count, self.seed)
             for chosen, count in ((~apart, LANDMARKS), (apart, URGENT_LANDMARKS))
             if chosen.any()
         ]
@@ -100,18 +103,20 @@ class Survey:
 
     def _map_all(self, first: int, encoder: Encoder, mapper: Mapper) -> Landmarks:
         held: list[Landmarks] = []
+        stretches = self.table.stretches(first)
+        work = partial(self._map, encoder, CANDIDATES if stretches[1:] else LANDMARKS)
         with stage("Mapping the flows", len(self.table) - first) as advance:
-            for found in mapper(partial(self._map, encoder), self.table.stretches(first)):
+            for found in mapper(work, stretches):
                 held.append(found)
                 if sum(len(part.ids) for part in held) > MOST_HELD:
                     held = [Landmarks.joined(held).thinned(MOST_HELD // 4, self.seed)]
                 advance(int(found.weights.sum()))
         return Landmarks.joined(held)
 
-    def _map(self, encoder: Encoder, ids: range) -> Landmarks:
+    def _map(self, encoder: Encoder, count: int, ids: range) -> Landmarks:
         flows = self.table.slice(ids.start, len(ids), encoder.columns)
         start, chunks = ids.start, []
-        for chunk in encoder.map(lambda c: Landmarks.of(c).thinned(LANDMARKS, self.seed), flows):
+        for chunk in encoder.map(lambda c: Landmarks.of(c).thinned(count, self.seed), flows):
             chunks.append(chunk._replace(ids=chunk.ids + start))
             start += int(chunk.weights.sum())
         return Landmarks.joined(chunks)

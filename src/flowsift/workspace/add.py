@@ -15,6 +15,7 @@ from flowsift.features.intake import read_batches
 from flowsift.pool import Pool
 from flowsift.pool.parts import untyped_blanks
 from flowsift.progress import stage
+from flowsift.readers.log_folders import sort_out
 from flowsift.readers.paths import expand
 from flowsift.schema import Role
 from flowsift.workspace.inputs import Input, identified, seen_before
@@ -42,7 +43,7 @@ def add_files(folder: Path, sources: Sequence[str | Path], *, again: bool = Fals
     """`add_flows` for files. Those already in the pool are left out, unless `again`."""
     files = expand(sources)
     with _alone(folder) as workspace:
-        flows = files
+        flows = sort_out(files).flows
         inputs = identified(flows)
         old = {} if again else seen_before(inputs, workspace.manifest.sources)
         if old:

@@ -1,7 +1,7 @@
 """Starting a workspace, which appears whole or not at all."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +12,8 @@ from flowsift.errors import InputError
 from flowsift.features import assign_roles
 from flowsift.features.intake import read_batches
 from flowsift.learning import Learner
-from flowsift.pool import Pool, Table
+from flowsift.pool import ParquetSegment, Pool, Table
+from flowsift.pool.survey import Mapper, Survey
 from flowsift.readers.paths import expand
 from flowsift.workspace.inputs import identified
 from flowsift.workspace.manifest import (
@@ -31,25 +32,36 @@ from flowsift.workspace.workspace import Workspace
 SCRATCH_PREFIX = ".flowsift-init-"
 
 
+def _copy(files: Sequence[str], draft: Path) -> list[ParquetSegment]:
+    return store_parts(read_batches(files), draft, first=0)
+
+
 def create_workspace(
     folder: Path,
     sources: Sequence[str | Path],
     settings: Settings,
     roles: Mapping[str, str] | None = None,
+    *,
+    copy: Callable[[Sequence[str], Path], list[ParquetSegment]] = _copy,
+    mapper: Mapper = map,
 ) -> Workspace:
-    """Copy the flows of `sources` into a new or empty `folder`, one batch at a time."""
+    """Copy the flows of `sources` into a new or empty `folder`, one batch at a time.
+
+    `copy` and `mapper` are where a cluster takes over the work.
+    """
     _refuse_if_taken(folder)
     files = expand(sources)
     inputs = tuple(identified(files).values())
     with _appearing(folder) as draft:
-        segments = store_parts(read_batches(files), draft, first=0)
+        segments = copy(files, draft)
         table = Table(segments)
         sample = table.sample()
         columns = assign_roles(sample, roles)
         # Settings that a learner would refuse must not make it into a workspace.
         pool = Pool(segments, columns, seed=settings.seed)
         Learner(pool, settings.strategy, settings.benign, settings.budget, settings.seed)
-        pool.summary.save(summary_path(draft, len(segments)))
+        summary = Survey(table, columns, settings.seed).summary(mapper=mapper)
+        summary.save(summary_path(draft, len(segments)))
         fingerprint = _fingerprint(sample, len(table))
         SqliteStore.create(draft / LABELS, fingerprint)
         Manifest(fingerprint, settings, inputs, parts_of(segments), columns).save(draft)
@@ -75,7 +87,7 @@ def _appearing(folder: Path) -> Iterator[Path]:
     home = folder if existed else folder.parent
     home.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=SCRATCH_PREFIX, dir=home) as scratch:
-        draft = Path(scratch, "workspace")
+        draft = Path(scratch, "workspace").absolute()
         (draft / POOL).mkdir(parents=True)
         yield draft
         sync_folder(draft / POOL)
