@@ -16,9 +16,8 @@ from flowsift.errors import InputError
 from flowsift.features.categories import first_sightings
 from flowsift.features.context_counts import Traffic, count_pasts
 from flowsift.features.frames import Flows, as_frame
-from flowsift.schema import CONTEXT_PREFIX, FLOW_COLUMNS, is_sensor_table
+from flowsift.schema import FLOW_COLUMNS, is_sensor_table
 
-PREFIX = CONTEXT_PREFIX
 HORIZON = 50_000  # rows: a flow that is logged later than this has lost its past
 WINDOW = 60_000_000  # microseconds
 CHUNK_ROWS = 400_000
