@@ -16,6 +16,7 @@ import pytest
 import flowsift
 from flowsift.cli import console, main
 from flowsift.report.spreadsheet import spreadsheet_safe
+from flowsift.workspace import Workspace
 
 FLOWS = pl.DataFrame(
     {
@@ -159,6 +160,55 @@ def test_telling_twice_is_harmless_and_undo_takes_back_one_batch(run):
     assert classes(run) == {"benign": 1, "scan": 1}
 
 
+def test_a_command_s_undo_leaves_what_a_tab_has_answered_since(run):
+    tell(run, "0,benign")
+    Workspace(Path("ws")).log.answer(20, "benign", by="tab")
+    assert "Took back flow 0 as benign" in run("tell ws --undo").out
+    assert "made elsewhere" in run("tell ws --undo", 2).err
+    (step,) = json.loads(run("status ws --history --json").out)
+    assert (step["by"], step["flow"], classes(run)) == ("tab", 20, {"benign": 1})
+    run(f"tell ws --undo-step {step['number']}")
+    assert classes(run) == {}
+
+
+def test_a_rule_is_only_counted_until_it_is_confirmed(run):
+    rule = "tell ws --where dst_port=23 --where src_ip=10.0.0.0/8 --as scan"
+    assert "Would record 10 new labels" in run(rule).out
+    assert classes(run) == {}
+    run(f"{rule} --yes")
+    found = pl.read_csv(io.StringIO(run("ask ws --where bytes=40").out))
+    assert found.select("flow_id", "label so far").rows() == [(at, "scan") for at in (21, 24, 27)]
+
+
+def test_imported_classes_can_be_tidied_and_their_mistakes_listed(run):
+    tell(run, "3,scan")
+    run("tell ws --label label")
+    run("tell ws --rename camera doorbell")
+    run("tell ws --note 3 =1+1")
+    first = pl.read_csv(io.StringIO(run("ask ws --mistakes").out)).row(0)
+    assert first[:5] == (3, None, "scan", "doorbell", "'=1+1")
+    run("tell ws --merge doorbell scan")
+    assert classes(run) == {"scan": 30}
+
+
+def test_an_audit_resumes_keeps_its_detector_and_loses_no_confirming_answer(run):
+    tell(run, "0,benign\n20,scan")
+    run("tell ws --where dst_port=80 --as benign --yes")
+    run("tell ws --conversation 20 --as scan")
+    for remark in ("Started audit 1, with 28", "Resuming audit 1, with 14"):
+        assert remark in run("ask ws --audit -n 14 -o batch.csv").err
+        batch = pl.read_csv("batch.csv")
+        truth = FLOWS["Label"].replace("camera", "benign")[batch["flow_id"]]
+        batch.with_columns(answer=truth).write_csv("batch.csv")
+        assert "not been told" in run("ask ws --audit -o batch.csv", 2).err
+        run("tell ws batch.csv")
+    (audit,) = status(run)["audits"]
+    alerts = flowsift.load(audit["model"]).detect(FLOWS)["alert"]
+    assert audit["counted"] == 28
+    assert audit["recall"]["low"] == pytest.approx(alerts[21:].mean())
+    assert "Precision, with its 95% interval" in run("status ws").out
+
+
 def test_a_batch_fits_only_workspaces_of_the_same_flows(run):
     FLOWS.reverse().write_csv("other.csv")
     run("init other other.csv")
@@ -243,6 +293,13 @@ def test_known_datasets_bring_families_and_benign_classes(run, shared):
         ("ask ws -o batch.xlsx", "CSV"),
         ("tell ws", "--undo"),
         ("tell ws --undo", "nothing to undo"),
+        ("tell ws --where dst_port=23", "--as"),
+        ("tell ws --where src_ip= --where dst_port=23 --as scan --yes", "FIELD=VALUE"),
+        ("tell ws --import flows.csv", "which columns"),
+        ("tell ws --note 30 odd", "no flow 30"),
+        ("tell ws --undo --merge a b", "one thing"),
+        ("ask ws --audit", "no labels"),
+        ("ask ws --audit --mistakes", "only one"),
         ("tell ws flows.csv", "no column 'answer'"),
         ("train ws -o model", "no labels"),
         ("train ws --ignore bytes -o model", "flowsift init"),
@@ -270,11 +327,10 @@ def test_help_imports_nothing_heavy():
     assert not imported & {"polars", "numpy", "numba", "sklearn", "matplotlib"}
 
 
-@pytest.mark.parametrize("command", ["ask", "status"])
-def test_a_closed_pipe_ends_quietly(original, command):
+def test_a_closed_pipe_ends_quietly(original):
     reading, writing = os.pipe()
     os.close(reading)
-    line = [sys.executable, "-m", "flowsift", command, original / "ws"]
+    line = [sys.executable, "-m", "flowsift", "ask", original / "ws"]
     result = subprocess.run(line, stdout=writing, stderr=subprocess.PIPE, text=True, check=False)
     os.close(writing)
     assert "error" not in result.stderr.lower()

@@ -195,11 +195,11 @@ def test_threads_sharing_a_log_lose_nothing():
     assert standing(log) == {flow: f"c{flow % 5}" for flow in range(60)}
 
 
-def test_any_step_can_be_undone_once_but_class_changes_only_in_order():
+def test_any_step_can_be_undone_once_unless_two_classes_would_share_a_name():
     log = log_of({0: "a"}, {1: "b"})
     log.rename("a", "c", by="left")
     log.rename("b", "a", by="right")
-    with pytest.raises(InputError, match="First take back step 3: renaming b to a"):
+    with pytest.raises(InputError, match="two classes called 'a'"):
         log.undo(by="left")
     assert log.undo(step=0).text == "flow 0 as a"
     assert standing(log) == {1: "a"}
@@ -215,6 +215,14 @@ def test_renaming_benign_keeps_it_harmless_and_a_mark_can_be_taken_away():
     assert flags(log) == {"household": True, "cam": True}
     log.mark("cam", benign=False)
     assert flags(log) == {"household": True, "cam": False}
+
+
+def test_attack_and_benign_keep_their_meaning_whatever_becomes_of_their_class():
+    log = log_of({0: "attack", 1: "benign"})
+    log.rename("attack", "mirai")
+    log.merge("benign", into="mirai")
+    log.record(answers({2: "attack", 3: "benign"}))
+    assert standing(log) == {0: "mirai", 1: "mirai", 2: "attack", 3: "benign"}
 
 
 def test_the_review_lists_single_answers_skips_and_notes_newest_first():

@@ -130,7 +130,7 @@ def test_a_column_is_imported_without_its_blanks_and_never_if_it_is_a_feature(le
 @pytest.mark.parametrize(
     ("content", "match", "expected", "unmatched"),
     [
-        ("flow_id,verdict\n3.0,a\n500,a\n4,\n", (), [3], 1),
+        ("flow_id,verdict\n3.0,a\n500,a\n4,\n12.000,a\n", (), [3], 2),
         ("\ufeffUID;bytes;Label\r\n C3;1;a\r\nC3;1;A\r\n;2;a\r\n", (), [3], 1),
         ("src_ip,dst_port,label\nFD00::1,8080,a\n", (), [94, 100, 106, 112, 118], 0),
         ("when,label\n1714521780,a\n", ("when=ts",), [3], 0),
@@ -167,6 +167,7 @@ def test_a_doubtful_file_is_refused_whole(learner, tmp_path, content, message):
 
 
 def test_a_labelled_zeek_log_labels_its_own_flows_by_uid(shared):
-    path = shared / "formats/zeek-labeled/iot23-44-1.pipe.csv"
+    path = shared / "formats/zeek-labeled/iot23-honeypot-4-1.conn.log.labeled"
     learner = Learner(flows := read(path), "random")
     assert import_file(learner, path, "label").receipt.added == len(flows)
+    assert learner.labels.benign.tolist() == [True]

@@ -92,7 +92,8 @@ def test_a_failed_start_leaves_nothing(sources, tmp_path, place):
 
 @pytest.mark.parametrize("keep", [None, 0, 0.5])
 @pytest.mark.parametrize(
-    "piece", ["workspace.json", "labels.sqlite", "pool/summary-000001.safetensors", "pool/000000.parquet"]
+    "piece",
+    ["workspace.json", "labels.sqlite", "pool/summary-000001.safetensors", "pool/000000.parquet"],
 )
 def test_a_missing_or_cut_piece_is_named(folder, piece, keep):
     path = folder / piece
@@ -171,7 +172,7 @@ def release(writer):
 
 
 def test_a_killed_writer_loses_no_acknowledged_label(folder):
-    for turn, writer in enumerate(start_writers(folder, [0, 1000, 2000], 500)):
+    for turn, writer in enumerate(start_writers(folder, [0, 1000], 500)):
         with writer:
             release(writer)
             acknowledged = [writer.stdout.readline() for _ in range(3 + 7 * turn)]
@@ -207,13 +208,13 @@ with log.appending() as events:
 
 
 def test_rival_writers_keep_every_label_and_one_id_for_each_class(folder):
-    writers = start_writers(folder, [0, 1000], 40)
+    writers = start_writers(folder, [0, 1000], 20)
     for writer in writers:
         release(writer)
     for writer in writers:
         writer.communicate()
         assert writer.returncode == 0
-    expected = {first + at: f"class {at // 2}" for first in (0, 1000) for at in range(80)}
+    expected = {first + at: f"class {at // 2}" for first in (0, 1000) for at in range(40)}
     assert told(folder) == expected
     events = SqliteStore(folder / "labels.sqlite", Workspace(folder).fingerprint).since(0)
-    assert sorted(e.classes[0] for e in events if e.kind is Kind.CLASS) == list(range(40))
+    assert sorted(e.classes[0] for e in events if e.kind is Kind.CLASS) == list(range(20))

@@ -16,7 +16,7 @@ def ask(
     count: Annotated[
         int | None,
         typer.Option(
-            "-n", "--count", min=1, metavar="N", help="How many flows. [10; 100 for an audit]"
+            "-n", "--count", min=1, metavar="N", help="How many flows. [10; all of an audit]"
         ),
     ] = None,
     output: Annotated[
@@ -33,8 +33,11 @@ def ask(
         bool, typer.Option("--audit", help="A random sample that measures the detector; resumes.")
     ] = False,
     new_audit: Annotated[
-        bool, typer.Option("--new-audit", help="The same, leaving an unfinished audit as it is.")
-    ] = False,
+        int | None,
+        typer.Option(
+            "--new-audit", min=1, metavar="SIZE", help="Start an audit of SIZE flows now."
+        ),
+    ] = None,
 ) -> None:
     """Write the flows most worth labelling, or others of your choice, to a CSV file."""
     from flowsift.report.spreadsheet import spreadsheet_safe
@@ -53,7 +56,7 @@ def ask(
         refuse_losing_answers(workspace, output)
     size = count or questions.BATCH_SIZE
     if audit or new_audit:
-        batch = questions.for_audit(workspace, count, new=new_audit, by=WRITER)
+        batch = questions.for_audit(workspace, count, new_size=new_audit, by=WRITER)
     elif where:
         batch = questions.matching(workspace, filter_of(where), size)
     elif outliers:

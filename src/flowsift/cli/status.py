@@ -72,7 +72,8 @@ def status(
     console.say(outlook.advice, style="bold")
     for each in audits:
         _show_audit(each, _model(workspace, each))
-    console.show_left_out(workspace.columns)
+    if outlook.ready and not audits:
+        console.note("To measure the detector, use `flowsift ask --audit`.")
 
 
 def _show_outlook(outlook: "Outlook") -> None:

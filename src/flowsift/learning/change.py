@@ -15,6 +15,7 @@ from flowsift.learning.standing import Standing
 from flowsift.schema import name_key
 
 LONGEST_NAME = 200
+EVENT_FLOWS = 20_000_000  # SQLite takes no row over 1 GB
 
 
 @dataclass(frozen=True)
@@ -136,7 +137,8 @@ class Change:
             own_origin = replace(origin, weight=weight)
             if chance:
                 own_origin = replace(own_origin, source=Source.AUDIT, probability=chance)
-            self.add(Kind.LABEL, flows=part["flow"], classes=part["class"], origin=own_origin)
+            for some in part.iter_slices(EVENT_FLOWS):
+                self.add(Kind.LABEL, flows=some["flow"], classes=some["class"], origin=own_origin)
 
     def _skip(self, flows: Ids, origin: Origin) -> None:
         held, standing = self._standing.held(flows), self._standing

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from flowsift.clustering.distance import as_points, distances
 from flowsift.learning.labels import Labels
 from flowsift.learning.model import examples_of, plain_forest
+from flowsift.learning.standing import UNNAMED
 from flowsift.pool import Pool
 from flowsift.schema import name_key
 
 UNKNOWN_FAMILY = "attack"
-UNNAMED = frozenset({UNKNOWN_FAMILY, "malicious"})
 NEIGHBOURS = 3
 MOST_COMPARED = 3000
 

@@ -27,7 +27,9 @@ class Step:
     def of(cls, events: Sequence[Event]) -> Self:
         first = events[0]
         labelled = sum(len(event.flows) for event in events if event.kind is Kind.LABEL)
-        skipped = {flow for event in events if event.kind is Kind.SKIP for flow in event.flows}
+        skipped = np.unique(
+            np.concatenate([no_ids(), *(e.flows for e in events if e.kind is Kind.SKIP)])
+        )
         flow = int(first.flows[0]) if len(first.flows) else None
         who = first.origin.by, first.origin.source
         return cls(first.group, first.time, *who, first.name, labelled + len(skipped), flow)

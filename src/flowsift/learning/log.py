@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
@@ -194,16 +195,12 @@ class LabelLog:
                 step = self._latest_step(by)
             if step not in self._groups:
                 raise InputError(f"There is no step {step}, or it has been taken back already.")
-            # Otherwise two classes could end up with one name.
-            reshaping = [
-                events[0]
-                for events in self._groups.values()
-                if any(event.kind in (Kind.RENAME, Kind.MERGE) for event in events)
-            ]
-            if any(each.group == step for each in reshaping[:-1]):
+            rest = (event for event in self._surviving(without=step) if not len(event.flows))
+            names = Counter(name_key(name) for name in Standing(rest).names.values())
+            if twice := [name for name, count in names.items() if count > 1]:
                 raise InputError(
-                    f"The classes have changed since. First take back step {reshaping[-1].group}: "
-                    f"{reshaping[-1].name}."
+                    f"Taking back {self._groups[step][0].name} would leave two classes called "
+                    f"'{twice[0]}'. Rename the present one first."
                 )
             outgoing.append(Event(Kind.UNDO, step, time.time(), Origin(by=by)))
             return Step.of(self._groups[step])
@@ -227,6 +224,14 @@ class LabelLog:
                 return number
         reason = "the steps that stand were made elsewhere" if self._groups else "no answers stand"
         raise InputError(f"There is nothing to undo: {reason}.")
+
+    def _surviving(self, without: int | None = None) -> list[Event]:
+        """The events that count. A class outlives its step for as long as another step uses it."""
+        events = [e for at, group in self._groups.items() if at != without for e in group]
+        used = {class_id for event in events for class_id in event.class_ids}
+        spare = [*self._orphans, *(() if without is None else self._groups[without])]
+        events += [e for e in spare if e.kind is Kind.CLASS and e.classes[0] in used]
+        return sorted(events, key=lambda event: event.group)
 
     def _known(self, name: str) -> int:
         class_id = self._standing.class_id(name)
@@ -254,11 +259,7 @@ class LabelLog:
             else:
                 self._groups.setdefault(event.group, []).append(event)
         if any(event.kind is Kind.UNDO for event in news):
-            events = [event for group in self._groups.values() for event in group]
-            # A class outlives the step that created it for as long as another step uses it.
-            used = {class_id for event in events for class_id in event.class_ids}
-            events += [orphan for orphan in self._orphans if orphan.classes[0] in used]
-            self._standing = Standing(sorted(events, key=lambda event: event.group))
+            self._standing = Standing(self._surviving())
         else:
             for event in news:
                 self._standing.apply(event)

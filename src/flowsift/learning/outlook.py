@@ -190,4 +190,4 @@ def _advise(
             True,
             "You can stop: the outliers are seen and no attack was found, which is no proof.",
         )
-    return True, "You can stop: predictions are steady and the outliers are seen, so audit next."
+    return True, "You can stop: predictions are steady and the outliers are seen."

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from flowsift.learning.events import NO_CLASS, RANK, Draw, Event, Ids, Kind, Source, no_ids
 from flowsift.learning.labels import Labels
 from flowsift.learning.ledger import Ledger
-from flowsift.schema import benign_flags, name_key
+from flowsift.schema import ALWAYS_BENIGN, benign_flags, name_key
 
+UNNAMED = frozenset({"attack", "malicious"})  # the classes that name no family
 LARGE_EVENT = 10_000  # flows; reconciled alone, which spares the search for repeats among them
 
 
@@ -85,7 +86,13 @@ class Standing:
 
     def class_id(self, name: str) -> int:
         """The id of the class that `name` means, or NO_CLASS."""
-        return self._ids.get(name_key(name), NO_CLASS)
+        class_id = self._ids.get(key := name_key(name), NO_CLASS)
+        now = name_key(self.names.get(class_id, name))
+        harmless = now in ALWAYS_BENIGN or class_id in self.marked_benign
+        # "attack" and "benign" mean what they say, whatever has become of their class.
+        if (key in UNNAMED and now != key) or (key in ALWAYS_BENIGN and not harmless):
+            return NO_CLASS
+        return class_id
 
     def held(self, flows: Ids) -> Held:
         ledger = self.ledger

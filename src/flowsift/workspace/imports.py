@@ -18,9 +18,9 @@ from flowsift.learning.labels import class_names
 from flowsift.learning.training import benign_names
 from flowsift.pool import Pool
 from flowsift.pool.table import FLOW_ID
-from flowsift.readers import read_batches
+from flowsift.readers import read, read_batches
 from flowsift.readers.cells import MISSING
-from flowsift.schema import Role
+from flowsift.schema import FLOW_COLUMNS, Role, is_sensor_table
 from flowsift.workspace.batch import FINGERPRINT, SKIP
 from flowsift.workspace.bulk import RULE_WEIGHT
 from flowsift.workspace.card.ends import Ends
@@ -69,7 +69,7 @@ def import_file(
     `match` takes names, or "THEIRS=OURS" where they differ. A row that covers many flows is
     weighted as a rule is.
     """
-    table = pl.concat(read_batches(path, text=True), how="diagonal_relaxed")
+    table = _read(path)
     column = _label_column(table.columns, column, path)
     pairs = _pairs(table.drop(column).columns, match, learner.pool, path)
     flows = learner.pool.scan()
@@ -96,6 +96,14 @@ def import_file(
         change.answer(Answers(found[FLOW_ID].to_numpy(), found["name"]), weights=weights)
     unmatched = keyless + len(rows) - found["row"].n_unique()
     return Imported(change.receipt, unmatched, tuple(pairs))
+
+
+def _read(path: Path) -> pl.DataFrame:
+    """A sensor's log under the pool's column names, and any other table as it was typed."""
+    typed = pl.concat(read_batches(path, text=True), how="diagonal_relaxed")
+    if typed.width < len(FLOW_COLUMNS) or FINGERPRINT in typed.columns:
+        return typed
+    return flows if is_sensor_table((flows := read(path)).columns) else typed
 
 
 def _classes(cells: pl.Series, pool: Pool, place: str) -> pl.Series:

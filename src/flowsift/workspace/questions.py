@@ -52,12 +52,12 @@ def mistakes(workspace: Workspace, count: int) -> Batch:
     return Batch(_with_labels(workspace, ids, others), remark if found else "No label is suspect.")
 
 
-def for_audit(workspace: Workspace, count: int | None, *, new: bool, by: str) -> Batch:
-    """What is left of the latest audit, or else a new one of `count` flows."""
+def for_audit(workspace: Workspace, count: int | None, *, new_size: int | None, by: str) -> Batch:
+    """What is left of the latest audit, or a new one if nothing is or `new_size` is given."""
     learner = workspace.learner()
-    started = new or not len(audit.pending(learner))
+    started = new_size or not len(audit.pending(learner))
     if started:
-        start_audit(workspace, count or audit.DEFAULT_SIZE, by=by)
+        start_audit(workspace, new_size or audit.DEFAULT_SIZE, by=by)
     ids = audit.pending(learner)
     remark = (
         f"{'Started' if started else 'Resuming'} audit {len(workspace.log.draws())}, with "

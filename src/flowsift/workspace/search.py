@@ -85,9 +85,11 @@ def typed_like(text: pl.Series, kind: pl.DataType) -> pl.Series:
         cells = pl.LazyFrame({"number": numbers, "text": text.str.replace(r"\+00:?00$", "")})
         times = pl.coalesce(instants(cells, "number"), instants(cells, "text"))
         return cells.select(times.dt.epoch("us")).collect().to_series()
-    if kind.is_integer():  # not by way of a float, which would round a long id
-        whole = numbers.set((numbers != numbers.floor()).fill_null(False), None)
-        return text.cast(kind, strict=False).fill_null(whole.cast(kind, strict=False))
+    if kind.is_integer():
+        # A float would round a long id. "12.000" may be twelve thousand, and "1E+06" is rounded.
+        digits = text.str.extract(r"^(-?[0-9]+)(?:[.,]00?)?$").cast(kind, strict=False)
+        hexadecimal = text.str.contains("^0[xX]")
+        return numbers.cast(kind, strict=False).zip_with(hexadecimal, digits)
     return numbers.cast(kind) if kind.is_numeric() else text.str.to_lowercase()
 
 
