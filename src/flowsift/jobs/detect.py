@@ -1,37 +1,20 @@
 """Files through a detector, a batch at a time."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from flowsift.detection import Detector, load
 from flowsift.errors import InputError
-from flowsift.features.intake import read_batches
-from flowsift.progress import Advance
+from flowsift.jobs.distribute import map_flows
+from flowsift.jobs.judging import Judged, judge
+from flowsift.jobs.watch import Watch
 from flowsift.readers.paths import STDIN, expand
 from flowsift.schema import name_key
-
-
-@dataclass
-class Tally:
-    """What a run has seen so far."""
-
-    flows: int = 0
-    alerts: int = 0
-    unknown: int = 0
-    attacks: Counter[str] = field(default_factory=Counter)  # the alerts that name an attack class
-
-    def add(self, verdicts: pl.DataFrame, detector: Detector) -> None:
-        named = verdicts["label"].filter(verdicts["alert"]).cast(pl.String)
-        self.flows += len(verdicts)
-        self.alerts += len(named)
-        self.unknown += int(verdicts["unknown"].sum())
-        named = named.filter(~named.is_in(benign_classes(detector)))
-        self.attacks.update(dict(named.value_counts().rows()))
 
 
 def classes_of(detector: Detector) -> list[str]:
@@ -80,33 +63,18 @@ def blaming(sources: Sequence[str]) -> Iterator[None]:
         raise InputError(f"{name_of(sources)}: {error}") from error
 
 
-def detect_files(
-    detector: Detector,
-    sources: Sequence[str],
-    tally: Tally,
-    *,
-    every_flow: bool,
-    advance: Advance,
-) -> Iterator[pl.DataFrame]:
-    """Yield at least one batch of records: the alerts, or every flow. Counts go to `tally`.
-
-    A record is `row` (counted from 0 through all the input), the verdict, then the flow itself.
-    """
-    for flows in read_batches(sources):
-        with blaming(sources):
-            verdicts = detector.detect(flows)
-        records = _records(flows, verdicts, first_row=tally.flows)
-        tally.add(verdicts, detector)
-        advance(len(flows))
-        yield records if every_flow else records.filter("alert")
+def judged_batches(
+    watch: Watch, sources: Sequence[str], client: Any, on_bad: Callable[[str], None] | None
+) -> Iterator[Judged]:
+    """The input as `watch` takes it, judged here or by the workers of a Dask `client`."""
+    work = partial(_judge, name_of(sources), watch.detector, watch.options)
+    # Incidents need only the flow schema, and a sensor's other columns are slow to parse.
+    columns = None if any(watch.options.values()) else watch.detector.columns
+    return map_flows(work, sources, client, columns=columns, on_bad=on_bad)
 
 
-def _records(flows: pl.DataFrame, verdicts: pl.DataFrame, *, first_row: int) -> pl.DataFrame:
-    rows = pl.int_range(first_row, first_row + len(flows), eager=True).alias("row")
-    ours = rows.to_frame().hstack(verdicts)
-    renamed = {}
-    for name in set(ours.columns).intersection(flows.columns):
-        renamed[name] = f"input_{name}"
-        while renamed[name] in flows.columns:
-            renamed[name] = f"input_{renamed[name]}"
-    return ours.hstack(flows.rename(renamed))
+def _judge(name: str, detector: Detector, options: dict[str, bool], flows: pl.DataFrame) -> Judged:
+    try:
+        return judge(detector, flows, **options)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error

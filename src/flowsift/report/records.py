@@ -1,11 +1,12 @@
 """Batches of records written as JSON lines, CSV or Parquet, one batch in memory at a time."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import polars as pl
 
@@ -13,7 +14,8 @@ from flowsift.errors import InputError
 from flowsift.report.spreadsheet import spreadsheet_safe
 from flowsift.storage import replacing
 
-Batches = Iterable[pl.DataFrame]
+Batch = pl.DataFrame | list[dict[str, Any]]  # the second for records that nest, or differ
+Batches = Iterable[Batch]
 
 # JSON lets these through, but a terminal obeys them.
 _CONTROLS = re.compile("[\x80-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -23,11 +25,28 @@ _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".txt", "")
 def write_json_lines(batches: Batches, stream: BinaryIO) -> None:
     """Write and flush each batch as it comes. JSON has no NaN or infinity: they become null."""
     for batch in batches:
-        lines = _as_text(batch, lambda dtype: dtype in (pl.Binary, pl.Datetime)).write_ndjson()
-        if not lines.isascii():
-            lines = _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", lines)
-        stream.write(lines.encode())
+        stream.write(json_lines(batch))
         stream.flush()
+
+
+def json_lines(batch: Batch) -> bytes:
+    if isinstance(batch, list):
+        return "".join(f"{json.dumps(each, separators=(',', ':'))}\n" for each in batch).encode()
+    lines = _as_text(batch, lambda dtype: dtype in (pl.Binary, pl.Datetime)).write_ndjson()
+    if not lines.isascii():
+        lines = _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", lines)
+    return lines.encode()
+
+
+def is_table_name(path: Path) -> bool:
+    """Whether `path` names a CSV or Parquet file, as against JSON lines."""
+    suffix = path.suffix.lower()
+    if suffix not in (*_JSON_SUFFIXES, ".csv", ".parquet"):
+        raise InputError(
+            f"{path}: flowsift does not write {suffix} files. End the name in .jsonl, .csv or "
+            ".parquet."
+        )
+    return suffix not in _JSON_SUFFIXES
 
 
 def write_records(batches: Batches, path: Path) -> None:
@@ -35,14 +54,9 @@ def write_records(batches: Batches, path: Path) -> None:
 
     There must be a batch, if only an empty one. Batches may differ in columns and types.
     """
-    suffix = path.suffix.lower()
-    if suffix not in (*_JSON_SUFFIXES, ".csv", ".parquet"):
-        raise InputError(
-            f"{path}: flowsift does not write {suffix} files. End the name in .jsonl, .csv or "
-            ".parquet."
-        )
+    table = is_table_name(path)
     with replacing(path) as scratch, scratch.open("wb") as stream:
-        if suffix in _JSON_SUFFIXES:
+        if not table:
             write_json_lines(batches, stream)
             return
         # A table's columns are known only after the last batch, so batches wait on disk: beside
@@ -50,7 +64,7 @@ def write_records(batches: Batches, path: Path) -> None:
         with TemporaryDirectory(prefix=".flowsift-", dir=scratch.parent) as folder:
             parts = _spool(batches, Path(folder))
             schema = _common_schema(map(pl.read_parquet_schema, parts))
-            if suffix == ".csv":
+            if path.suffix.lower() == ".csv":
                 _write_csv(parts, list(schema), stream)
             else:
                 _write_parquet(parts, schema, stream)
@@ -60,7 +74,7 @@ def _spool(batches: Batches, folder: Path) -> list[Path]:
     parts: list[Path] = []
     for batch in batches:
         parts.append(folder / f"{len(parts)}.parquet")
-        batch.write_parquet(parts[-1], compression="lz4")
+        pl.DataFrame(batch).write_parquet(parts[-1], compression="lz4")
     return parts
 
 
