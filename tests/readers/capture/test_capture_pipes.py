@@ -4,16 +4,13 @@ import gzip
 import os
 from concurrent.futures import ThreadPoolExecutor
 
-import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
 from flowsift.errors import InputError, InputWarning
 from flowsift.readers import read, read_batches
-from flowsift.readers.capture import series
-from flowsift.readers.streams import Source
 
-from .traffic import MACS, assortment, ethernet, pcap, spaced, tcp, udp
+from .traffic import MACS, assortment, ethernet, pcap, pcapng, spaced, tcp, udp
 
 PATIENCE = 60
 TIMED = spaced(assortment())
@@ -71,18 +68,14 @@ def test_an_unknown_link_type_is_refused_while_the_pipe_is_open(pipe):
         next_batch()
 
 
-def flows_of_files(*captures):
-    sources = (Source("part", iter([capture])) for capture in captures)
-    return pl.concat(batch.frame for batch in series(sources))
+def test_flows_run_on_across_rotated_files(flows_of, tmp_path):
+    (tmp_path / "ring").mkdir()
+    for number, start in enumerate(range(0, len(TIMED), 2)):
+        (tmp_path / f"ring/lan.pcap{number or ''}").write_bytes(pcap(TIMED[start : start + 2]))
+    assert_frame_equal(read(tmp_path / "ring"), flows_of(pcap(TIMED)))
 
 
-def test_flows_run_on_across_rotated_files(flows_of):
-    parts = (pcap(TIMED[start : start + 3]) for start in range(0, len(TIMED), 3))
-    assert_frame_equal(flows_of_files(*parts), flows_of(pcap(TIMED)))
-
-
-def test_recordings_of_the_same_time_are_kept_apart(flows_of):
-    alone = flows_of(pcap(TIMED))
-    assert flows_of_files(pcap(TIMED), pcap(TIMED))["src_pkts"].sort().to_list() == sorted(
-        alone["src_pkts"].to_list() * 2
-    )
+def test_recordings_of_the_same_time_are_kept_apart(flows_of, tmp_path):
+    alone = flows_of(pcap(TIMED), "a.pcap")
+    (tmp_path / "b.pcapng").write_bytes(pcapng(TIMED))
+    assert sorted(read(tmp_path).rows(), key=str) == sorted(alone.rows() * 2, key=str)

@@ -6,19 +6,15 @@ gathers packets into flows, and `layout` lays those out in the flow schema. `rea
 
 from collections.abc import Iterable, Iterator
 
-from flowsift.readers.batch import Batch, Request, line_numbers
+from flowsift.readers.batch import Batch, line_numbers
 from flowsift.readers.capture.magic import is_capture
 from flowsift.readers.streams import Source
 
-__all__ = ["batches", "is_capture", "recognises", "series"]
+__all__ = ["is_capture", "recognises", "series"]
 
 
 def recognises(source: Source) -> bool:
     return is_capture(source.head)
-
-
-def batches(source: Source, request: Request) -> Iterator[Batch]:
-    return series([source])
 
 
 def series(sources: Iterable[Source]) -> Iterator[Batch]:

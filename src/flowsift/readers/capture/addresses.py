@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flowsift.compiled import kernel
+from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.octets import Bytes
 from flowsift.readers.capture.records import MAPPED
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.compiled import kernel
 from flowsift.errors import InputError
+from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.magic import PCAP_MAGICS, PCAPNG_ORDERS, SECTION, is_capture
 from flowsift.readers.capture.octets import Bytes, ordered_u32, u16, u32
 from flowsift.readers.capture.records import FRAME, NO_TIME, SECOND, Records

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flowsift.compiled import kernel
+from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.records import MAPPED, TCP, UDP, Record
 from flowsift.readers.capture.tcp import ACK, SYN
 

@@ -6,8 +6,8 @@ number, which remembers them for the later ones, or holds the bytes of those tha
 
 import numpy as np
 
-from flowsift.compiled import kernel
 from flowsift.readers.capture.index import EMPTY, Secret, Slots, find, opened
+from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.octets import wide
 from flowsift.readers.capture.records import FIRST_FRAGMENT, SECOND, Record, Records
 

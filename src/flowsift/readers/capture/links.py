@@ -3,7 +3,7 @@
 Each function reads no byte at or past `end`, and gives a fate, an EtherType and a position.
 """
 
-from flowsift.compiled import kernel
+from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.octets import Bytes, u8, u16, u32
 from flowsift.readers.capture.records import (
     CUT,

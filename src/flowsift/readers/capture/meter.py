@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.compiled import kernel
 from flowsift.readers.capture import tcp
 from flowsift.readers.capture.direction import comes_from_server
 from flowsift.readers.capture.fragments import joined, name_strays
 from flowsift.readers.capture.index import EMPTY, Secret, Slots, find, indexed, new_secret, opened
+from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.records import (
     CUT,
     FLOW,

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.compiled import kernel
+from flowsift.readers.capture.kernels import kernel
 
 Bytes = NDArray[np.uint8]
 

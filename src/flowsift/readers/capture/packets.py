@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flowsift.compiled import kernel
+from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.links import ETHER_ARP, IPV4, IPV6, network_layer
 from flowsift.readers.capture.octets import Bytes, i64, u8, u16, u32, wide
 from flowsift.readers.capture.records import (

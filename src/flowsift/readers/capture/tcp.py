@@ -1,6 +1,6 @@
 """The state of a TCP connection, by Zeek's rules, so that both split and name flows alike."""
 
-from flowsift.compiled import kernel
+from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.records import SECOND, Record
 
 FIN, SYN, RST, ACK = 1, 2, 4, 16
