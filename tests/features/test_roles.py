@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 from flowsift import InputError
+from flowsift.datasets import smart_home
 from flowsift.features import assign_roles
 from flowsift.features.roles import conversation_key
 
@@ -125,3 +126,17 @@ def test_a_conversation_is_both_addresses_the_service_port_and_the_protocol():
 def test_a_public_dataset_loses_its_labels_and_leaks_and_nothing_else(shared, name, left_out):
     columns = assign_roles(pl.read_parquet(shared / "data" / f"{name}.parquet"))
     assert {column.name for column in columns if not column.used} == left_out
+
+
+def test_a_sensors_labels_and_own_columns_are_features_only_on_request():
+    flows = smart_home.generate(200, seed=0).with_columns(
+        alerted=pl.col("label") != "benign", orig_bytes=pl.col("src_bytes") // 2, mac=pl.lit("a")
+    )
+
+    def features(overrides):
+        return {column.name for column in assign_roles(flows, overrides) if column.used}
+
+    shared = {"dst_port", "proto", "duration", "src_pkts", "dst_pkts", "src_bytes", "dst_bytes"}
+    assert features({}) == shared
+    assert features({"state": "use", "orig_bytes": "use"}) == shared | {"state", "orig_bytes"}
+    assert conversation_key(assign_roles(flows)) == ["src_ip", "dst_ip", "dst_port", "proto"]

@@ -13,7 +13,7 @@ import zstandard
 from polars.testing import assert_frame_equal
 
 from flowsift.errors import InputError
-from flowsift.readers import read, read_batches
+from flowsift.readers import read, read_batches, streams
 
 FLOWS = pl.DataFrame({"n": range(300), "host": [f"h{n * 7919 % 1000}" for n in range(300)]})
 
@@ -132,3 +132,12 @@ def test_importing_the_readers_loads_no_optional_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "flowsift.readers" in loaded.split()
     assert not {"fastexcel", "zstandard", "numba", "sklearn"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("packer", ["gzip", "zstd", "zip"])
+def test_what_unpacks_to_far_more_than_a_log_would_is_refused(tmp_path, monkeypatch, packer):
+    monkeypatch.setattr(streams, "EXPANSION_ALLOWED", 10_000)
+    monkeypatch.setattr(streams, "MAX_EXPANSION", 100)
+    (tmp_path / "flows").write_bytes(PACKERS[packer](b"a,b\n" + b"1,2\n" * 100_000))
+    with pytest.raises(InputError, match="unpacks to over 100 times its size"):
+        read(tmp_path / "flows")

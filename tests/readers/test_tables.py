@@ -297,3 +297,28 @@ def test_a_real_dataset_survives_csv(shared, tmp_path, name):
     flows = read(shared / "data" / f"{name}.parquet").gather_every(5)
     flows.write_csv(tmp_path / "flows.csv")
     assert_frame_equal(read(tmp_path / "flows.csv"), flows, check_exact=True)
+
+
+def test_accountants_negatives_and_repeated_thousands_points_are_numbers(saved):
+    flows = read(saved("window,load\n(1),180.363.632\n2-,1.800.000.000\n5,7\n"))
+    assert flows.rows() == [(-1, 180_363_632), (-2, 1_800_000_000), (5, 7)]
+
+
+def test_numbers_with_units_are_refused_and_a_row_of_units_is_dropped(saved):
+    with pytest.raises(InputError, match="line 2: 'duration' is \"12 ms\", not a number"):
+        read(saved("port,duration\n80,12 ms\n53,1.5 s\n22,3 s\n"))
+    assert read(saved("port,duration\n-,ms\n80,12\n53,7\n")).rows() == [(80, 12), (53, 7)]
+
+
+def test_dates_that_are_not_ambiguous_are_times(saved):
+    flows = read(saved("port,seen\n80,01.03.2024 10:00:00\n53,1 Mar 2024 10:00:00\n"))
+    assert flows["seen"].dt.to_string("%F %R").to_list() == ["2024-03-01 10:00"] * 2
+
+
+def test_bad_lines_are_skipped_on_request_and_one_quote_costs_one_line(saved):
+    good = "".join(f"{port},1\n" for port in range(40))
+    heard = []
+    flows = read(saved(f'port,bytes\n{good}1\n2,"x\n3,x\n4,5,6\n{good}'), on_bad=heard.append)
+    assert flows["port"].to_list() == list(range(40)) * 2
+    lines = sorted(message.split(", line ")[1][:2] for message in heard)
+    assert lines == ["42", "43", "44", "45"]

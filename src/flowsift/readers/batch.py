@@ -11,6 +11,8 @@ import polars as pl
 
 from flowsift.errors import InputError, InputWarning
 
+_PLAIN = r"^[!-~]*$"  # ASCII without spaces or controls
+
 OnBad = Callable[[str], None]
 Parts = tuple[tuple[int, str], ...]
 """Where small files are read as one: the line on which each begins, and its name."""
@@ -99,7 +101,10 @@ def line_numbers(first: int, count: int) -> pl.Series:
 
 def trimmed(frame: pl.DataFrame) -> pl.DataFrame:
     """Text without padding, with each accent in one spelling, and null where nothing is left."""
-    return pl.DataFrame([_trimmed(cells) if cells.dtype == pl.String else cells for cells in frame])
+    text = pl.col(pl.String)
+    plain = text.str.join("").str.contains(_PLAIN) & (text.str.len_bytes() > 0).all()
+    verdicts = frame.select(plain)  # One search of a whole column is far quicker than one a cell.
+    return frame.with_columns(_trimmed(frame[ok.name]) for ok in verdicts if not ok.item())
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from flowsift.errors import InputError
 from flowsift.readers import capture, delimited, json_lines, parquet, suricata, xlsx, zeek_tsv
-from flowsift.readers.batch import Batch, Origin, Request
+from flowsift.readers.batch import Batch, Origin, Request, warn
 from flowsift.readers.blocks import blocks
 from flowsift.readers.sensors import argus, nfdump
 from flowsift.readers.streams import Source
@@ -30,7 +30,7 @@ class TextParser(Protocol):
     def parse(self, block: bytes, line: int) -> Iterator[Batch]: ...
 
 
-BINARY_FORMATS: tuple[BinaryFormat, ...] = (capture, parquet, xlsx)
+BINARY_FORMATS: tuple[BinaryFormat, ...] = (parquet, xlsx)
 # The first to recognise a file reads it, so a particular format goes before a general one.
 _TEXT_FORMATS: dict[Callable[[Source], bool], Callable[[Origin, Request], TextParser]] = {
     zeek_tsv.recognises: zeek_tsv.Parser,
@@ -43,6 +43,7 @@ _REFUSED = {
     rb"(\x0c\xa5[\x01-\x03]\0|\xa5\x0c\0[\x01-\x03])": (
         f"nfdump's binary file. Export it first: {nfdump.COMMAND}"
     ),
+    rb"No match\w+ flows": "nfdump's word that it found no flows. Leave it out.",
     rb"Date (first seen|flow start) +": f"nfdump's report. Export CSV instead: {nfdump.COMMAND}",
     rb"[\x80-\x8f].\0.\xe5\x71\x2d\xcb": f"Argus's binary file. Export it first: {argus.COMMAND}",
     rb" *StartTime +[^\n,;|\t]*SrcAddr": (
@@ -61,9 +62,13 @@ def batches(source: Source, request: Request) -> Iterator[Batch]:
         if reader.recognises(source):
             yield from reader.batches(source, request)
             return
-    parser = text_parser(source, request)
+    parser, found = text_parser(source, request), False
     for line, block in blocks(source, quoted=parser.quoted):
-        yield from parser.parse(block, line)
+        for batch in parser.parse(block, line):
+            found = True
+            yield batch
+    if not found and isinstance(parser, suricata.Parser):
+        warn(f"{source.name} {suricata.NO_FLOWS}")
 
 
 def text_parser(source: Source, request: Request) -> TextParser:
@@ -83,5 +88,5 @@ def is_line_format(head: bytes) -> bool:
     """Whether a file that starts so is UTF-8 text, which can be cut at any line break."""
     source = Source("", iter([head]))
     packed = head.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"PK\x05\x06"))
-    binary = packed or any(reader.recognises(source) for reader in BINARY_FORMATS)
+    binary = packed or any(reader.recognises(source) for reader in (capture, *BINARY_FORMATS))
     return not binary and source.encoding.startswith("utf-8") and delimited.recognises(source)

@@ -11,6 +11,7 @@ import polars as pl
 from flowsift.datasets.public import NSL_KDD, UNSW_NB15_FULL
 from flowsift.errors import InputError
 from flowsift.readers.batch import Batch, Request, trimmed
+from flowsift.readers.spelling import UNIT
 from flowsift.schema import name_key
 
 MAX_COLUMNS = 10_000
@@ -18,7 +19,7 @@ SAMPLE_ROWS = 100
 
 _VALUE = re.compile(r"[-+]?[\d.,:/ -]*\d([eE][-+]?\d+)?")  # a number, a time or an address
 _IPV4 = re.compile(r"\d+(\.\d+){3}")
-_UNIT = re.compile(r"-|[(\[][^\d()\[\]]+[)\]]")
+_UNIT = re.compile(rf"-|{UNIT}|[(\[][^\d()\[\]]+[)\]]")
 _TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
 
 

@@ -11,6 +11,7 @@ from flowsift.readers.batch import Batch, Origin, Request, line_numbers, trimmed
 from flowsift.readers.blocks import as_text, count
 from flowsift.readers.header import check_width
 from flowsift.readers.nested import flat_frame
+from flowsift.readers.sensors import zeek
 from flowsift.readers.streams import Source
 from flowsift.schema import name_key
 
@@ -35,14 +36,18 @@ class Parser:
             frame, lines = self._parse_irregular(block, line)
         else:
             lines = line_numbers(line, frame.height)
+        frame = flat_frame(name, frame)
         # JSON types belong to values, not to columns, so columns are judged as in a CSV file.
-        columns = [
-            cells
-            if cells.dtype == self._request.numeric.get(name_key(cells.name))
-            else cells.cast(pl.String)
-            for cells in flat_frame(name, frame)
-        ]
-        frame = trimmed(pl.DataFrame(columns))
+        # Zeek's are known, and need no judging.
+        known = zeek.JSON_DTYPES if zeek.Zeek.wrote(frame.columns) else {}
+        frame = frame.cast(
+            {
+                column: pl.String
+                for column, dtype in frame.schema.items()
+                if dtype != (known.get(column) or self._request.numeric.get(name_key(column)))
+            }
+        )
+        frame = trimmed(frame)
         yield Batch(name, frame, lines, optional_columns=True, parts=self._origin.parts)
 
     def _parse_irregular(self, block: bytes, line: int) -> tuple[pl.DataFrame, pl.Series]:
@@ -63,7 +68,10 @@ def _parse_regular(source: str, block: bytes) -> pl.DataFrame | None:
         schema = pl.scan_ndjson(block, infer_schema_length=None).collect_schema()
         check_width(source, len(schema))
         frame = pl.read_ndjson(block, schema=schema)
-    except pl.exceptions.PolarsError:
+        # Polars loses the order of an object's keys once there are many.
+        first = json.loads(block[: block.find(b"\n") + 1 or None])
+        frame = frame[list(dict.fromkeys([*first, *frame.columns]))]
+    except (pl.exceptions.PolarsError, ValueError, RecursionError):
         return None
     return frame if frame.height == count(block, b"\n") + (block[-1:] != b"\n") else None
 

@@ -13,11 +13,13 @@ from typing import Literal
 import polars as pl
 
 from flowsift.readers.batch import Batch, Request
-from flowsift.readers.spelling import AMBIGUOUS, as_numbers, as_times, is_missing
+from flowsift.readers.spelling import AMBIGUOUS, UNIT, as_numbers, as_times, is_missing
 from flowsift.schema import name_key
 
 EVIDENCE = 1000
 _FEW = 30
+# These are refused as numbers, since as text they would pass for categories.
+_WITH_UNIT = rf"^[-+]?\d[\d.,]*\s{UNIT}$"
 _WIDENING = (pl.Int64(), pl.Float64(), pl.String())
 
 # Such columns mix codes with words, as 0 for benign beside the names of attacks.
@@ -45,7 +47,7 @@ class _Evidence:
         self.values += len(values)
         self.numbers += len(values) - len(strays)
         if len(strays):
-            self.numbers += int(strays.str.contains(AMBIGUOUS).sum())
+            self.numbers += int(strays.str.contains(f"{AMBIGUOUS}|{_WITH_UNIT}").sum())
             self.times += int((~as_times(strays)[1]).sum())
 
     def add_labels(self, cells: pl.Series, decimal: str | None) -> None:
@@ -114,7 +116,7 @@ class Kinds:
                 refuse_cells(batch, request, cells, first_faults(bad, faults), kind)
                 faults.append(bad)
         frame = pl.DataFrame(columns)
-        return frame.filter(~bad for bad in faults) if faults else frame
+        return frame.filter(~pl.any_horizontal(faults)) if faults else frame
 
 
 def first_faults(bad: pl.Series, earlier: list[pl.Series]) -> pl.Series:
@@ -127,7 +129,8 @@ def refuse_cells(
 ) -> None:
     """Refuse the `bad` ones among `cells`, which should have been of this `kind`."""
     unclear = bad & cells.cast(pl.String).str.contains(AMBIGUOUS).fill_null(False)
-    fault = f"not a {kind}. Fix the cell or leave it empty, or delete the {batch.unit}"
+    fix = "Write it year first, as 2024-03-01 10:00:00," if kind == "time" else "Fix the cell"
+    fault = f"not a {kind}. {fix} or leave it empty, or delete the {batch.unit}"
     batch.refuse(request, cells, bad & ~unclear, fault)
     fault = "where the comma may mark decimals or thousands. Export plain numbers"
     batch.refuse(request, cells, unclear, fault)

@@ -88,7 +88,7 @@ def _named(batch: Batch) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "uid": fields.text("uid"),
-            "ts": fields.time("ts"),
+            "ts": fields.any_time("ts"),
             "src_ip": fields.text("id.orig_h"),
             "dst_name": fields.text("server_name", "host"),
             "dns_query": fields.text("query"),

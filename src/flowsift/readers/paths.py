@@ -15,6 +15,7 @@ Sources = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 STDIN = "-"
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
+_DIGITS = re.compile(r"\d+")
 _HIDDEN = re.compile(r"\.|~\$|__MACOSX$|__pycache__$")
 _NOT_A_TABLE = re.compile(
     r"(readme|licen[cs]e|changelog|citation|_success|(md5|sha\d+)sums?)(\.[a-z]+)?$|thumbs\.db$"
@@ -67,7 +68,12 @@ def _files(source: str) -> list[str]:
         found = [file for file in found if not is_paperwork(file)]
     if not found:
         raise InputError(f"{source} holds no tables. Name the files, or the folder they are in.")
-    return [str(file) for file in sorted(set(found))]
+    return [str(file) for file in sorted(set(found), key=_counting_order)]
+
+
+def _counting_order(file: Path) -> tuple[list[str], Path]:
+    """Rotated files are numbered without padding, and x.pcap10 comes after x.pcap9."""
+    return [_DIGITS.sub(lambda digits: digits[0].zfill(20), part) for part in file.parts], file
 
 
 def _under(folder: Path) -> list[Path]:

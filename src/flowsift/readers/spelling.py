@@ -9,17 +9,25 @@ from flowsift.readers.cells import MISSING, parse_numbers
 _GAP = " \xa0\u202f'\u2019"
 _WITH_POINT = rf"^[-+]?([1-9]\d{{0,2}}([,{_GAP}]\d{{3}})+|\d+)(\.\d+)?([eE][-+]?\d+)?$"
 _WITH_COMMA = rf"^[-+]?([1-9]\d{{0,2}}([.{_GAP}]\d{{3}})+|\d+)(,\d+)?([eE][-+]?\d+)?$"
-_DOTTED_QUAD = r"^\d+(\.\d+){3}$"
+_OCTET = r"(25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_DOTTED_QUAD = rf"^{_OCTET}(\.{_OCTET}){{3}}$"
+_NEGATIVE = r"^(?:\u2212(.+)|\(([\d.,]+)\)|([\d.,]+)-)$"  # as typesetters and accountants write
+_LAYOUTS = (
+    *("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M"),
+    *("%d.%m.%Y %H:%M:%S%.f", "%d %b %Y %H:%M:%S%.f"),
+)
 _YEAR_FIRST = r"^(\d{4})[-/](\d\d)[-/](\d\d)[T ]"
 
+UNIT = r"(?i:%|[kmgt]i?b?|b|bytes|[mµun]?s|secs?|min|h|pkts|packets)"
 AMBIGUOUS = r"^[-+]?[1-9]\d{0,2},\d{3}$"
 
 
 def decimal_mark(sample: Iterable[Sequence[str]]) -> str | None:
-    """The decimal mark of a file's first rows, if they show one and not the other."""
+    """The decimal mark of a file's first rows, if they show one and hardly ever the other."""
     cells = pl.Series([cell.strip() for row in sample for cell in row], dtype=pl.String)
-    marks = _marks(*_forms(cells))
-    return marks if len(marks) == 1 else None
+    point, comma = _forms(cells)
+    points, commas = (point & ~comma).sum(), (comma & ~point).sum()
+    return "." if points > 4 * commas else "," if commas > 4 * points else None
 
 
 def _forms(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -52,8 +60,8 @@ def as_numbers(cells: pl.Series, decimal: str | None) -> tuple[pl.Series, pl.Ser
         if numbers.null_count() in (blank, blank + (cells == "-").sum()):
             typed = whole if whole.null_count() == numbers.null_count() else numbers
             return typed, pl.repeat(False, len(cells), eager=True)
-    if decimal == "," or cells.str.contains(f"[,{_GAP}\u2212]").any():
-        cells = _plain(cells.str.replace("\u2212", "-", literal=True), decimal)
+    if decimal == "," or cells.str.contains(rf"[,{_GAP}\u2212)]|\d-$|\..*\.").any():
+        cells = _plain(cells.str.replace(_NEGATIVE, "-${1}${2}${3}"), decimal)
         whole = cells.cast(pl.Int64, strict=False)
     numbers, bad = parse_numbers(cells)
     if not (numbers.is_not_null() & whole.is_null() & ~cells.str.contains("^0[xX]")).any():
@@ -73,12 +81,12 @@ def _plain(cells: pl.Series, decimal: str | None) -> pl.Series:
 
 
 def as_times(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """Year-first `cells` as times, and a mask of the bad ones. A time with a zone becomes UTC."""
+    """`cells` as times, and a mask of the bad or ambiguous. A time with a zone becomes UTC."""
     times = cells.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
     if times.null_count() == cells.null_count():
         return times, pl.repeat(False, len(cells), eager=True)
     text = cells.str.replace(_YEAR_FIRST, "$1-$2-$3 ")
-    for layout in ("%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f%#z", "%Y-%m-%d %H:%M"):
+    for layout in _LAYOUTS:
         if times.null_count() > cells.null_count():
             parsed = text.str.to_datetime(layout, time_unit="us", strict=False)
             times = times.fill_null(parsed.dt.replace_time_zone(None))

@@ -14,6 +14,8 @@ from flowsift.readers.sensors.fields import Fields, seconds_between
 from flowsift.readers.sensors.link_headers import ETHERNET, VLAN_TAG, LinkHeaders
 from flowsift.readers.streams import Source
 
+NO_FLOWS = "has no flow events. Add `flow` to the types of eve-log in suricata.yaml."
+
 _EVENT = re.compile(r'\s*\{.*"event_type"\s*:')
 _SIGNS = re.compile(r'"(flow_id|dest_ip|stats|engine)"\s*:')
 _FLOW = r'"event_type"\s*:\s*"flow"'

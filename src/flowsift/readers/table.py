@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import groupby
 
 import polars as pl
 
 from flowsift.errors import InputError
-from flowsift.readers import formats, sensors
+from flowsift.readers import capture, formats, sensors
 from flowsift.readers.batch import Batch, OnBad, Request
 from flowsift.readers.gathering import gathered
 from flowsift.readers.header import check_width
@@ -15,6 +16,7 @@ from flowsift.readers.log_folders import flow_sources, sort_out
 from flowsift.readers.names import Names
 from flowsift.readers.path_labels import PathLabels
 from flowsift.readers.paths import STDIN, Sources, expand
+from flowsift.readers.streams import Source
 from flowsift.schema import name_key
 
 _NAMES_SHOWN = 8
@@ -67,16 +69,24 @@ def _batches(sources: Sources, table: "Table") -> Iterator[Batch]:
     request = table.request
     path_labels, names = PathLabels(), Names(files.names, request)
     empty = True
-    for source in gathered(flow_sources(files.flows)):
-        batches = formats.batches(source, request)
-        for batch in batches if request.text else sensors.Translator(request).translated(batches):
-            if batch.frame.height:
-                empty = False
-                yield table.observed(names.added(path_labels.added(batch)))
+    for batch in _parsed(gathered(flow_sources(files.flows)), request):
+        if batch.frame.height:
+            empty = False
+            yield table.observed(names.added(path_labels.added(batch)))
     if empty:
         name = "standard input" if files.flows[0] == STDIN else files.flows[0]
         others = ", and nor have the other files" if len(files.flows) > 1 else ""
         raise InputError(f"{name} has no rows of data{others}. Export the flows again.")
+
+
+def _parsed(sources: Iterable[Source], request: Request) -> Iterator[Batch]:
+    for are_captures, run in groupby(sources, capture.recognises):
+        if are_captures:
+            yield from capture.series(run)  # Flows go on from one rotated file into the next.
+            continue
+        for source in run:
+            batches = formats.batches(source, request)
+            yield from batches if request.text else sensors.Translator(request).translated(batches)
 
 
 class Table:

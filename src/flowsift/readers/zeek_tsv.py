@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from flowsift.datasets.zeek_log import CONN_FIELDS
 from flowsift.errors import InputError
 from flowsift.readers.batch import Batch, Origin, Request, line_numbers, trimmed, warn
 from flowsift.readers.blocks import as_text, count
@@ -23,10 +24,6 @@ _BARE_ROW = re.compile(
 # A log that was cut and then appended to has a header in the middle of a line.
 _COMMENT = re.compile(rb"^[ \t]*(?:\xef\xbb\xbf)?(#.*)\n?|(#separator \\x\w\w)\n", re.MULTILINE)
 _ESCAPE = re.compile(r"\\x([0-9a-fA-F]{2})")
-_DTYPES: dict[str, pl.DataType] = {
-    **dict.fromkeys(("count", "int", "port"), pl.Int64()),
-    **dict.fromkeys(("time", "interval", "double"), pl.Float64()),
-}
 
 
 def recognises(source: Source) -> bool:
@@ -113,14 +110,16 @@ class Parser:
                 f"{self._origin.place(run.first_lines[0])}: no #fields line comes before this row. "
                 "Give the log with its header."
             )
-        fields, types = zip(*list(zeek.CONN_FIELDS.items())[: row[0].count("\t") + 1], strict=True)
+        fields, types = zip(*list(CONN_FIELDS.items())[: row[0].count("\t") + 1], strict=True)
         self._header = self._header if self._header.fields else _Header(fields=fields, types=types)
         return _Header(fields=fields, types=types)
 
     def _rows(self, run: _Run, header: _Header) -> Batch:
         names = column_names(self._origin.name, header.fields)
         types = header.types or ("string",) * len(names)
-        schema = {n: _DTYPES.get(kind, pl.String()) for n, kind in zip(names, types, strict=True)}
+        schema = {
+            n: zeek.DTYPES.get(kind, pl.String()) for n, kind in zip(names, types, strict=True)
+        }
         wanted = [name for name in names if zeek.is_needed(name, self._request)]
         data = b"".join(run.pieces)
         frame = _parse_regular(data, header, schema, wanted)
@@ -191,6 +190,8 @@ def _parse_regular(
     if len(separator) > 1 or (not data.endswith(b"\n") and _is_cut(data, header)):
         return None
     if data[0] not in b"0123456789":  # Polars would take some first bytes for a zlib stream.
+        return None
+    if b" " in data and (b" \n" in data or data.endswith(b" ")):
         return None
     try:
         rows = pl.scan_csv(

@@ -22,6 +22,8 @@ SKIP = "skip"
 _WHOLE_NUMBER = r"^'?([0-9]+)(?:[.,]00?)?$"
 # A doubt or a failed formula would otherwise become a family of attacks.
 _NO_CLASS = r"^(\?+|#N/A|#NAME\?|#(REF|VALUE|NUM|NULL|SPILL|DIV/0)!)$"
+# How the reader shows the accents of a file in another encoding. They would make a second class.
+_ESCAPED_BYTE = r"\\x[89a-f][0-9a-f]"
 
 
 class ForeignFileError(InputError):
@@ -65,6 +67,9 @@ def read_answers(workspace: Workspace, path: Path) -> tuple[Answers, int]:
         ),
         "the answer '{answer}' names no class. Type a class or skip, or leave it blank": (
             pl.col(ANSWER).str.contains(_NO_CLASS)
+        ),
+        "the answer '{answer}' is not in UTF-8. Save the file as 'CSV UTF-8'": (
+            pl.col(ANSWER).str.contains(_ESCAPED_BYTE)
         ),
     }
     for message, condition in problems.items():

@@ -21,7 +21,9 @@ _OWN_DTYPES: dict[str, pl.DataType] = {
     **dict.fromkeys(("uid", "history", "tunnel_parents", "dst_name", "dns_query"), pl.String()),
     "suricata_id": pl.Int64(),
 }
+_OWN_NAMES = {name.replace("_", ""): name for name in _OWN_DTYPES}
 _TRUE, _FALSE = ["T", "true", "True", "TRUE", "1"], ["F", "false", "False", "FALSE", "0"]
+_DAY_NUMBER = r"^[3-6]\d{4}([.,]\d+)?$"
 _LAST_SECOND = 1e11  # Larger times are in thousandths of a second, or finer.
 
 
@@ -99,12 +101,20 @@ class Fields:
         return self._as_number(self.cells(*names)).cast(pl.Float64)
 
     def count(self, *names: str) -> pl.Series:
-        return self._as_count(self.cells(*names))
+        return self.as_count(self.cells(*names))
 
     def typed(self, name: str, dtype: pl.DataType) -> pl.Series:
         return self._as_type(self._batch.frame[name], dtype)
 
     def time(self, *names: str, layouts: Sequence[str] = ()) -> pl.Series:
+        """The times of a sensor that writes dates, which a spreadsheet may have made numbers."""
+        cells = self.cells(*names)
+        if not cells.dtype.is_temporal():
+            days = cells.cast(pl.String).str.contains(_DAY_NUMBER)
+            self.refuse(cells, days.fill_null(False), "time")
+        return self.any_time(*names, layouts=layouts)
+
+    def any_time(self, *names: str, layouts: Sequence[str] = ()) -> pl.Series:
         """Times since 1970, year first, or in `layouts`. One without a zone is taken for UTC."""
         cells = self.cells(*names)
         if isinstance(cells.dtype, pl.Datetime):
@@ -142,7 +152,7 @@ class Fields:
         """`flows`, followed by those of the sensor's `own` columns that are needed."""
         columns, settled = flows.get_columns(), set(FLOW_COLUMNS)
         for cells in own:
-            key = name_key(cells.name)
+            key = _OWN_NAMES.get(bare(cells.name)) or name_key(cells.name)
             if key in FLOW_COLUMNS or not (self._request.needs(key) or self._joins_by(key)):
                 continue
             dtype = pl.Float32() if key.startswith(CONTEXT_PREFIX) else _OWN_DTYPES.get(key)
@@ -193,7 +203,7 @@ class Fields:
         self.refuse(cells, bad, "number")
         return numbers.alias(cells.name)
 
-    def _as_count(self, cells: pl.Series) -> pl.Series:
+    def as_count(self, cells: pl.Series) -> pl.Series:
         numbers = self._as_number(cells)
         if numbers.dtype == pl.Int64:
             return numbers

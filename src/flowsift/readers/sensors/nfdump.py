@@ -93,8 +93,7 @@ class Nfdump(Sensor):
 def _destination(fields: Fields, proto: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
     """The port, and for ICMP the type and code, which are written 3.1 or as 256 * 3 + 1."""
     cells = fields.text(*_DST_PORT)
-    parts = cells.str.extract_groups(r"^(\d+)(?:[.,](\d+))?$").struct.unnest()
-    port, fraction = (part.cast(pl.Int64, strict=False) for part in parts)
-    fields.refuse(cells, port.is_null() & cells.is_not_null(), "port")
-    dotted = fraction.is_not_null() & (proto == "icmp") & (port < 256)
-    return port, port.zip_with(dotted, port // 256), fraction.zip_with(dotted, port % 256)
+    dotted = cells.str.extract_groups(r"^(\d{1,3})[.,](\d{1,3})$").struct.unnest()
+    kind, code = (part.cast(pl.Int64).set(proto != "icmp", None) for part in dotted)
+    port = fields.as_count(cells.set(kind.is_not_null(), None))
+    return port, kind.fill_null(port // 256), code.fill_null(port % 256)

@@ -12,8 +12,14 @@ from flowsift.readers.protocols import protocol_names
 from flowsift.readers.sensors.fields import Fields, Sensor, bare, has_all
 from flowsift.schema import COUNTERS, name_key
 
-__all__ = ["CONN_FIELDS", "LABEL_GAP", "Zeek", "describes_connections", "is_needed"]
-
+DTYPES: dict[str, pl.DataType] = {
+    **dict.fromkeys(("count", "int", "port"), pl.Int64()),
+    **dict.fromkeys(("time", "interval", "double"), pl.Float64()),
+}
+"""Zeek's types that are numbers."""
+JSON_DTYPES = {
+    name: pl.Boolean() if kind == "bool" else DTYPES.get(kind) for name, kind in CONN_FIELDS.items()
+}
 LABEL_GAP = "   "
 """What IoT-23 puts between its last three columns, in place of tabs."""
 
@@ -49,7 +55,7 @@ class Zeek(Sensor):
                 f"{batch.source} is a Zeek conn log without `duration`. Export all its columns."
             )
         flows = fields.frame(
-            ts=fields.time("ts"),
+            ts=fields.any_time("ts"),
             src_ip=fields.address("id.orig_h"),
             src_port=fields.count("id.orig_p"),
             dst_ip=fields.address("id.resp_h"),
