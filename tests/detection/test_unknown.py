@@ -6,6 +6,7 @@ import pytest
 
 import flowsift
 from flowsift import InputError
+from flowsift.datasets.smart_home import generate
 from flowsift.learning.labels import Labels
 from flowsift.learning.thinning import thinned
 from flowsift.learning.training import train_detector
@@ -134,3 +135,27 @@ def test_thinning_keeps_every_single_answer_and_each_class_total():
     assert sorted(fewer.settled) == list(range(len(flows)))
     totals = [np.bincount(each.classes, each.weights) for each in (everything, fewer)]
     np.testing.assert_allclose(*totals)
+
+
+def test_a_small_fully_labelled_pool_keeps_its_budget():
+    rates = [false_alarms(flowsift.fit(*traffic(seed, 700, 100))) for seed in range(2, 6)]
+    assert np.mean(rates) < 0.02
+
+
+def test_one_benign_flow_among_sure_attacks_does_not_silence_the_detector():
+    flows, labels = traffic(0, 2000, 20_000, apart=6)
+    labels[np.flatnonzero(labels[:12] == "scan")[-1]] = "benign"
+    drawn = np.where(labels[:60] == "benign", 0.05, 0.001)
+    drawn[12:] = np.nan
+    told = labels_of(np.arange(60)[::-1], labels[:60][::-1], probabilities=drawn[::-1])
+    detector = train_detector(Pool.of(flows), told, seed=0)
+    assert detector.expected.false_alarms < 0.02 < detector.expected.high
+    assert detector.thresholds.attack < 1
+
+
+def test_arp_is_no_news_to_a_detector_whose_sensor_cannot_log_it():
+    day = generate(3000, seed=0)
+    detector, arp = flowsift.fit(day, day["label"]), day.head(5).with_columns(proto=pl.lit("arp"))
+    with pytest.warns(flowsift.InputWarning, match="ARP"):
+        verdicts = detector.detect(pl.concat([arp, arp.with_columns(proto=pl.lit("gre"))]))
+    assert verdicts["alert"].to_list() == verdicts["unknown"].to_list() == [False] * 5 + [True] * 5

@@ -1,5 +1,6 @@
 """A trained detector: flows in, verdicts out."""
 
+import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -16,13 +17,13 @@ from flowsift.detection.devices import Devices, devices_path
 from flowsift.detection.novelty import Novelty
 from flowsift.detection.router import Experts
 from flowsift.detection.thresholds import Expected, Signs, Thresholds, as_score
-from flowsift.errors import InputError
+from flowsift.errors import InputError, InputWarning
 from flowsift.features import Encoder, Flows, as_frame
 from flowsift.features.encoder import Codes
 from flowsift.features.frames import find_column
 from flowsift.forest import Forest
 from flowsift.forest.vote import likeliest
-from flowsift.schema import benign_flags
+from flowsift.schema import benign_flags, is_sensor_table
 from flowsift.storage import Section, load_sections, save_sections
 
 KIND, VERSION = "flowsift model", 1
@@ -81,14 +82,31 @@ class Detector:
         frame = as_frame(flows)
         verdicts = pl.concat(self.encoder.map(self._judge, frame), rechunk=True)
         source = find_column(frame.columns, "src_ip")
-        if self.devices is None or source is None:
-            return verdicts.drop("as_newcomer").with_columns(new_device=False)
-        score = pl.when("new_device").then("as_newcomer").otherwise("score")
-        return (
-            verdicts.with_columns(new_device=self.devices.are_new(frame[source]))
-            .with_columns(score=score, alert=score > 0.5)
-            .drop("as_newcomer")
+        new = (
+            pl.lit(False) if not (self.devices and source) else self.devices.are_new(frame[source])
         )
+        score = pl.when(new).then("as_newcomer").otherwise("score")
+        unknown = pl.col("unknown")
+        if (unseen := self._out_of_sight(frame)) is not None:
+            score, unknown = pl.when(unseen).then(0.0).otherwise(score), unknown & ~unseen
+        return verdicts.select(
+            "label", score=score, alert=score > 0.5, unknown=unknown, new_device=new
+        )
+
+    def _out_of_sight(self, flows: pl.DataFrame) -> pl.Series | None:
+        """ARP flows, if training had none: most sensors never log them, so they are no news."""
+        if "arp" in self.encoder.levels.get("proto", ["arp"]) or not is_sensor_table(flows.columns):
+            return None
+        arp = flows["proto"].cast(pl.String).eq_missing("arp")
+        if not arp.any():
+            return None
+        warnings.warn(
+            "ARP flows are not judged, since the detector learnt from flows with no ARP. "
+            "To judge them, learn from packet captures.",
+            InputWarning,
+            stacklevel=3,
+        )
+        return arp
 
     def verdicts(self, codes: Codes) -> pl.DataFrame:
         """`label`, `score`, `alert` and `unknown` for encoded flows, whose devices are known."""

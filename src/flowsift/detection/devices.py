@@ -9,10 +9,11 @@ import polars as pl
 from flowsift.storage import Section, load_sections, save_sections
 
 KIND, VERSION = "flowsift device list", 1
-# Private, shared and link-local IPv4; unique-local and link-local IPv6.
+# Private, shared and link-local IPv4; unique-local and link-local IPv6. Last, the two
+# addresses that a device uses while it is joining.
 _LOCAL = (
     r"^(?:10\.|192\.168\.|172\.(?:1[6-9]|2\d|3[01])\.|100\.(?:6[4-9]|[7-9]\d|1[01]\d|12[0-7])\."
-    r"|169\.254\.|(?i:f[cd][0-9a-f]{2}|fe[89ab][0-9a-f]):)"
+    r"|169\.254\.|(?i:f[cd][0-9a-f]{2}|fe[89ab][0-9a-f]):|(?:0\.0\.0\.0|::)$)"
 )
 
 

@@ -10,6 +10,7 @@ from flowsift.storage import Section
 Floats = NDArray[np.float64]
 
 SURE = 0.98  # an attack with this share of the votes alerts, whatever the budget
+KNOWN = 0.8  # the share that makes an attack of a flow from a new device
 ALIEN = 2.0  # added to the suspicion of a flow with a value that the pool never came near
 SCORE_DIGITS = 4
 
@@ -52,7 +53,7 @@ class Thresholds(NamedTuple):
 
     def of_known_attack(self, signs: Signs) -> Floats:
         """The suspicion of a flow that is bound to be strange, so that only votes count."""
-        return signs.attack / min(max(self.attack, 0.5), SURE)
+        return signs.attack / min(max(self.attack, KNOWN), SURE)
 
     def without_budget(self) -> Self:
         """A majority of the votes, or being unknown: for when benign traffic was not told apart."""

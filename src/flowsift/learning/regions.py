@@ -9,7 +9,7 @@ from flowsift.clustering.landmarks import Landmarks
 USUAL_BOXES, ATTACK_BOXES, LABELLED_BOXES = 384, 64, 192
 DEVIATIONS = 2.5  # that a box reaches from its mean
 FRINGE = 0.05  # the share of benign flows in the smallest cells; the others are the core
-DOUBTED = 0.002  # the share that is left out of the region, as attacks that nobody found
+DOUBTED = 0.0015  # the share that is left out of the region, as attacks that nobody found
 NEAR = 16  # a sixteenth of one column's range: less is noise, however tight the pool
 MOST_LABELLED = 20_000  # of a side, that are checked against its region
 
@@ -20,16 +20,16 @@ def usual_region(flows: Landmarks, labelled: Landmarks, seed: int) -> Boxes:
     if len(cells):
         sizes = np.bincount(cells, flows.weights)
         core = sizes[cells] >= quantile(sizes, sizes, FRINGE)
-        vouched = _covering(Boxes.around(flows.take(core), cells[core], DEVIATIONS), labelled, seed)
+        vouched = covering(Boxes.around(flows.take(core), cells[core], DEVIATIONS), labelled, seed)
         oddness = vouched.distances(flows.points)
         trusted = oddness <= quantile(oddness, flows.weights, 1 - DOUBTED)
         flows, cells = flows.take(trusted), cells[trusted]
-    return _covering(Boxes.around(flows, cells, DEVIATIONS), labelled, seed)
+    return covering(Boxes.around(flows, cells, DEVIATIONS), labelled, seed)
 
 
 def attack_region(flows: Landmarks, labelled: Landmarks, seed: int) -> Boxes:
     cells = _cells(flows, ATTACK_BOXES, seed)
-    return _covering(Boxes.around(flows, cells, DEVIATIONS), labelled, seed)
+    return covering(Boxes.around(flows, cells, DEVIATIONS), labelled, seed)
 
 
 def quantile(values: NDArray[np.number], weights: NDArray[np.float64], share: float) -> float:
@@ -44,7 +44,7 @@ def _cells(flows: Landmarks, count: int, seed: int) -> NDArray[np.int64]:
     return cells_of(flows._replace(weights=np.ones(len(flows.ids))), count, seed)
 
 
-def _covering(region: Boxes, labelled: Landmarks, seed: int) -> Boxes:
+def covering(region: Boxes, labelled: Landmarks, seed: int) -> Boxes:
     """`region`, grown so that no flow which somebody has looked at is strange."""
     labelled = labelled.take(
         np.arange(0, len(labelled.ids), 1 + len(labelled.ids) // MOST_LABELLED)
