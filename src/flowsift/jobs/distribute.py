@@ -14,7 +14,7 @@ import polars as pl
 
 from flowsift.errors import InputError
 from flowsift.features import intake
-from flowsift.features.context import COLUMNS, Context
+from flowsift.features.context import Context
 from flowsift.jobs.cluster import Cluster, connected
 from flowsift.jobs.pieces import Piece, files_of, is_json, pieces_of
 from flowsift.readers import Sources
@@ -151,6 +151,6 @@ def _worked(parsed: _Parsed, work: Stream[Result], state: bytes) -> tuple[list[R
     before: _Before = pickle.loads(state)
     faults: list[str] = []
     frames = (before.table.observed(batch).frame for batch in parsed.batches(faults))
-    if parsed.columns is None or not set(COLUMNS).isdisjoint(parsed.columns):
+    if intake.wants_context(parsed.columns):
         frames = (before.context.add(flows) for flows in frames)
     return list(work(frames)), faults

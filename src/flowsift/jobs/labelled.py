@@ -15,6 +15,7 @@ from flowsift.evaluation.split import even_sample
 from flowsift.features.intake import read_batches
 from flowsift.jobs.detect import name_of, require_classes
 from flowsift.learning import fit
+from flowsift.learning.calibration import DEFAULT_FALSE_ALARMS
 from flowsift.learning.labels import class_names
 from flowsift.learning.training import benign_names
 from flowsift.pool import Pool, Table
@@ -125,6 +126,7 @@ def fit_files(
     benign: Sequence[str],
     roles: Mapping[str, str],
     seed: int,
+    false_alarms: float = DEFAULT_FALSE_ALARMS,
 ) -> tuple[Detector, Pool, int]:
     """Train on labelled files, of any size.
 
@@ -146,5 +148,12 @@ def fit_files(
     if binary:
         require_classes(benign, classes.drop_nulls().unique(maintain_order=True).to_list())
         classes, benign = attack_or_benign(classes, benign_names(benign, pool.columns)), []
-    detector = fit(learnt, classes.cast(pl.String), model=model, benign=benign, random_state=seed)
+    detector = fit(
+        learnt,
+        classes.cast(pl.String),
+        model=model,
+        benign=benign,
+        false_alarms=false_alarms,
+        random_state=seed,
+    )
     return detector, pool, classes.count()

@@ -55,7 +55,7 @@ class Pool(Table):
         """These flows, encoded. Landmarks come from the summary, with no reading."""
         encoder, landmarks = self.summary.encoder, self.summary.landmarks
         if len(ids) > 2 * len(landmarks.ids):  # too few can be landmarks to be worth picking out
-            return encoder.encode(self.take(ids))
+            return encoder.encode(self.take(ids, encoder.columns))
         order = np.argsort(landmarks.ids)
         at = order[np.searchsorted(landmarks.ids, ids, sorter=order).clip(max=len(order) - 1)]
         others = landmarks.ids[at] != ids

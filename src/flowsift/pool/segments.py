@@ -27,7 +27,7 @@ class Segment(Protocol):
 
     def scan(self) -> pl.LazyFrame: ...
 
-    def take(self, rows: Rows) -> pl.DataFrame:
+    def take(self, rows: Rows, columns: Sequence[str]) -> pl.DataFrame:
         """`rows` are distinct and rising."""
 
     def slice(self, start: int, length: int, columns: Sequence[str]) -> pl.DataFrame: ...
@@ -47,8 +47,8 @@ class FrameSegment:
     def scan(self) -> pl.LazyFrame:
         return self._frame.lazy()
 
-    def take(self, rows: Rows) -> pl.DataFrame:
-        return self._frame[rows]
+    def take(self, rows: Rows, columns: Sequence[str]) -> pl.DataFrame:
+        return self.slice(0, len(self), columns)[rows]
 
     def slice(self, start: int, length: int, columns: Sequence[str]) -> pl.DataFrame:
         return pl.DataFrame([self._frame[name] for name in columns]).slice(start, length)
@@ -75,11 +75,11 @@ class ParquetSegment:
     def scan(self) -> pl.LazyFrame:
         return pl.scan_parquet(self.path, glob=False, hive_partitioning=False)
 
-    def take(self, rows: Rows) -> pl.DataFrame:
+    def take(self, rows: Rows, columns: Sequence[str]) -> pl.DataFrame:
         # A filter on the row's number lets Polars pass over whole row groups.
         wanted = pl.col(_ROW).is_in(pl.Series(rows, dtype=pl.get_index_type()).implode())
         with self._reading():
-            return self.scan().with_row_index(_ROW).filter(wanted).collect().drop(_ROW)
+            return self.scan().with_row_index(_ROW).filter(wanted).select(columns).collect()
 
     def slice(self, start: int, length: int, columns: Sequence[str]) -> pl.DataFrame:
         with self._reading():
@@ -111,8 +111,8 @@ class SievedSegment:
     def scan(self) -> pl.LazyFrame:
         return self._whole.scan().select(pl.all().gather(self._rows()))
 
-    def take(self, rows: Rows) -> pl.DataFrame:
-        return self._whole.take(self._rows()[rows])
+    def take(self, rows: Rows, columns: Sequence[str]) -> pl.DataFrame:
+        return self._whole.take(self._rows()[rows], columns)
 
     def slice(self, start: int, length: int, columns: Sequence[str]) -> pl.DataFrame:
         rows = self._rows()[start : start + length]

@@ -76,7 +76,9 @@ class Survey:
         return Summary(profile, landmarks, sample, conversations, sources, pressing)
 
     def _encoded(self, landmarks: Landmarks, encoder: Encoder) -> Landmarks:
-        return landmarks._replace(points=as_points(encoder.encode(self.table.take(landmarks.ids))))
+        return landmarks._replace(
+            points=as_points(encoder.encode(self.table.take(landmarks.ids, encoder.columns)))
+        )
 
     def _measure_all(
         self, first: int, earlier: Summary | None, mapper: Mapper
@@ -126,4 +128,4 @@ class Survey:
         if not (key := conversation_key(self.columns)):
             return np.arange(len(ids))
         together = pl.struct(pl.all().cast(pl.String)).rank("dense") - 1
-        return self.table.take(ids)[key].select(together).to_series().to_numpy().astype(np.int64)
+        return self.table.take(ids, key).select(together).to_series().to_numpy().astype(np.int64)

@@ -75,18 +75,19 @@ class Table:
 
     def slice(self, start: int, length: int, columns: Sequence[str] | None = None) -> pl.DataFrame:
         """Up to `length` neighbouring flows, with all their columns or only these."""
-        schema = self.schema if columns is None else pl.Schema({c: self.schema[c] for c in columns})
+        schema = self._schema_of(columns)
         stop, parts = min(start + length, len(self)), []
         while start < stop:
             home = int(np.searchsorted(self._starts, start, side="right")) - 1
             segment, end = self.segments[home], min(stop, int(self._starts[home + 1]))
-            present = segment.schema
-            # Some column must be read, for the number of rows to come with it.
-            names = [name for name in schema if name in present] or present.names()[:1]
-            flows = segment.slice(start - int(self._starts[home]), end - start, names)
+            row = start - int(self._starts[home])
+            flows = segment.slice(row, end - start, _stored(schema, segment))
             parts.append(conformed(flows, schema))
             start = end
         return pl.concat(parts) if parts else pl.DataFrame(schema=schema)
+
+    def _schema_of(self, columns: Sequence[str] | None) -> pl.Schema:
+        return self.schema if columns is None else pl.Schema({c: self.schema[c] for c in columns})
 
     def stretches(self, first: int = 0) -> list[range]:
         """The ids from `first` on, in batches that do not depend on where segments end."""
@@ -99,11 +100,11 @@ class Table:
         for ids in self.stretches():
             yield self.slice(ids.start, len(ids), columns)
 
-    def take(self, ids: ArrayLike) -> pl.DataFrame:
-        """These flows, with all their columns, in the order given."""
+    def take(self, ids: ArrayLike, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        """These flows, with all their columns or only these, in the order given."""
         wanted, order = np.unique(np.asarray(ids, np.int64), return_inverse=True)
-        if self.in_memory or not 0 < len(wanted) <= REMEMBERED:
-            return self._read(wanted)[order]
+        if columns or self.in_memory or not 0 < len(wanted) <= REMEMBERED:
+            return self._read(wanted, columns)[order]
         # Each round asks again for every labelled flow, and each costs the reading of a row group.
         held, flows = self._recent
         if len(lacking := np.setdiff1d(wanted, held)):
@@ -117,14 +118,15 @@ class Table:
         places = np.argsort(held)
         return flows[places[np.searchsorted(held, wanted, sorter=places)][order]]
 
-    def _read(self, ids: Rows) -> pl.DataFrame:
-        schema, cuts = self.schema, np.searchsorted(ids, self._starts)
+    def _read(self, ids: Rows, columns: Sequence[str] | None = None) -> pl.DataFrame:
+        schema, cuts = self._schema_of(columns), np.searchsorted(ids, self._starts)
         if cuts[0] or cuts[-1] < len(ids):
             raise IndexError(f"The ids of these flows run from 0 to {len(self) - 1}.")
 
         def read(home: int) -> pl.DataFrame:
             rows = ids[cuts[home] : cuts[home + 1]] - self._starts[home]
-            return conformed(self.segments[home].take(rows), schema)
+            segment = self.segments[home]
+            return conformed(segment.take(rows, _stored(schema, segment)), schema)
 
         parts = [read(home) for home in np.flatnonzero(np.diff(cuts)).tolist()]
         return pl.concat(parts) if parts else pl.DataFrame(schema=schema)
@@ -134,7 +136,7 @@ class Table:
         masks = np.split(kept, self._starts[1:-1])
         return Table(
             [
-                FrameSegment(segment.take(np.flatnonzero(mask)))
+                FrameSegment(segment.take(np.flatnonzero(mask), segment.schema.names()))
                 if isinstance(segment, FrameSegment)
                 else SievedSegment(segment, mask)
                 for segment, mask in zip(self.segments, masks, strict=True)
@@ -157,3 +159,9 @@ class Table:
                 ids = filled.collect(engine="streaming").to_series()
                 sample = pl.concat([sample, self.take(ids)])
         return sample
+
+
+def _stored(schema: pl.Schema, segment: Segment) -> list[str]:
+    """The wanted columns that `segment` has; or any, for the number of rows to come with it."""
+    present = segment.schema
+    return [name for name in schema if name in present] or present.names()[:1]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import polars as pl
@@ -16,12 +17,15 @@ def store_parts(
     batches: Iterable[pl.DataFrame], folder: Path, *, first: int
 ) -> list[ParquetSegment]:
     """Write `batches` as the parts numbered from `first`."""
-    segments = []
-    with stage("Copying the flows") as advance:
+    writes: list[Future[ParquetSegment]] = []
+    # One part is written while the next is read, since neither keeps every core busy.
+    with ThreadPoolExecutor(1) as writer, stage("Copying the flows") as advance:
         for number, flows in enumerate(in_parts(batches), first):
-            segments.append(write_part(flows, part_path(folder, number)))
+            if writes:
+                writes[-1].result()
+            writes.append(writer.submit(write_part, flows, part_path(folder, number)))
             advance(len(flows))
-    return segments
+    return [write.result() for write in writes]
 
 
 def parts_of(segments: Sequence[ParquetSegment]) -> tuple[Part, ...]:
