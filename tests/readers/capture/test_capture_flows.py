@@ -15,7 +15,7 @@ from polars.testing import assert_frame_equal
 from flowsift.errors import InputWarning
 from flowsift.readers.capture import series
 from flowsift.readers.capture.addresses import as_text
-from flowsift.readers.capture.index import EMPTY, indexed, new_secret
+from flowsift.readers.capture.index import EMPTY, indexed, look_ahead, new_secret
 from flowsift.readers.capture.records import FLOW
 from flowsift.readers.streams import Source
 
@@ -225,5 +225,6 @@ def test_patterned_addresses_do_not_pile_up_in_the_index(shift):
     flows = np.zeros(30_000, FLOW)
     flows["low"][:, 0] = np.arange(len(flows)) << shift
     flows["low"][:, 1] = -flows["low"][:, 0] - 1  # The sum and the XOR of the two never change.
-    free = np.flatnonzero(indexed(flows, len(flows), new_secret()) == EMPTY)
+    look_ahead(flows, flows, np.full(1, EMPTY, np.int32), new_secret())
+    free = np.flatnonzero(indexed(flows, len(flows)) == EMPTY)
     assert np.diff(free).max() < 200

@@ -6,7 +6,7 @@ number, which remembers them for the later ones, or holds the bytes of those tha
 
 import numpy as np
 
-from flowsift.readers.capture.index import EMPTY, Secret, Slots, find, opened
+from flowsift.readers.capture.index import EMPTY, Secret, Slots, find, opened, stamp
 from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.octets import wide
 from flowsift.readers.capture.records import FIRST_FRAGMENT, SECOND, Record, Records
@@ -22,7 +22,8 @@ def joined(packet: Record, flows: Records, slots: Slots, secret: Secret, progres
     proto, one_way, ports = packet.proto, packet.one_way, (packet.port[0], packet.port[1])
     packet.port[0], packet.port[1] = packet.datagram >> 16, packet.datagram & 0xFFFF
     packet.proto, packet.one_way = _DATAGRAM, True
-    slot = find(slots, flows, packet, secret)[0]
+    stamp(packet, secret)
+    slot = find(slots, flows, packet)[0]
     if slots[slot] == EMPTY or flows[slots[slot]].deadline <= progress.clock:
         slots[slot] = opened(packet, wide(0), flows, progress)
         flows[slots[slot]].deadline = progress.clock + WAIT
@@ -39,6 +40,7 @@ def joined(packet: Record, flows: Records, slots: Slots, secret: Secret, progres
         return False
     packet.proto, packet.one_way = datagram.inner_proto, datagram.inner_one_way
     packet.port[0], packet.port[1] = datagram.inner_port[0], datagram.inner_port[1]
+    stamp(packet, secret)
     return True
 
 

@@ -6,7 +6,16 @@ from numpy.typing import NDArray
 from flowsift.readers.capture import tcp
 from flowsift.readers.capture.direction import comes_from_server
 from flowsift.readers.capture.fragments import joined, name_strays
-from flowsift.readers.capture.index import EMPTY, Secret, Slots, find, indexed, new_secret, opened
+from flowsift.readers.capture.index import (
+    EMPTY,
+    Secret,
+    Slots,
+    find,
+    indexed,
+    look_ahead,
+    new_secret,
+    opened,
+)
 from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.records import (
     CUT,
@@ -31,6 +40,7 @@ MAX_DISORDER = 60 * SECOND
 _LEAST_ROOM, _MOST_ROOM = 1 << 16, 1 << 21
 # Zeek looks at a name lookup every ten seconds from its start, and ends it if it is idle.
 _NAME_SERVICES, _LOOKUP_CHECK = (53, 137, 5353, 5355), 10 * SECOND
+_AHEAD = 64
 _LEAP = 2 * tcp.IDLE_LOGIN  # past every deadline
 
 
@@ -91,7 +101,7 @@ class Meter:
     def _keep(self, rows: NDArray[np.intp]) -> None:
         room = min(max(len(rows), _LEAST_ROOM), _MOST_ROOM)
         flows = _gathered(self._flows, rows, room)
-        self._flows, self._slots = flows, indexed(flows[: len(rows)], len(flows), self._secret)
+        self._flows, self._slots = flows, indexed(flows[: len(rows)], len(flows))
         self._progress[0].rows = len(rows)
 
 
@@ -109,6 +119,8 @@ def _add(packets: Records, flows: Records, slots: Slots, secret: Secret, state: 
     for done in range(len(packets)):
         if progress.rows + 2 > len(flows):  # A fragment can open two rows.
             return done
+        if done % _AHEAD == 0:
+            progress.seen = look_ahead(packets[done : done + _AHEAD], flows, slots, secret)
         packet = packets[done]
         if packet.time == NO_TIME:
             packet.time = progress.latest
@@ -119,7 +131,7 @@ def _add(packets: Records, flows: Records, slots: Slots, secret: Secret, state: 
             continue
         if packet.part != WHOLE and not joined(packet, flows, slots, secret, progress):
             continue
-        slot, side = find(slots, flows, packet, secret)
+        slot, side = find(slots, flows, packet)
         row = slots[slot]
         is_open = row != EMPTY and flows[row].deadline > progress.clock
         if is_open and packet.proto == TCP and tcp.starts_anew(flows[row], packet):

@@ -39,6 +39,7 @@ PACKET = _record(
     length="i8",  # IP bytes
     payload="i8",  # bytes after the headers that were read
     datagram="u4",  # shared by the fragments of one datagram
+    hash="u4",
     opening="u4",  # TCP: the client's first sequence number, if this is a handshake
     detail="i4",  # the link type or EtherType of a skipped frame
     tcp_flags="u1",
@@ -54,6 +55,7 @@ FLOW = _record(
     deadline="i8",  # on the table's clock
     packets=("i8", 2),
     octets=("i8", 2),
+    hash="u4",
     opening="u4",
     tcp=("u1", 2),
     state="u1",
@@ -65,4 +67,6 @@ FLOW = _record(
     waiting="i8",
 )
 
-PROGRESS = _record(rows="i8", clock="i8", latest="i8", restarts="i8", untimed="i8", new_file="?")
+PROGRESS = _record(
+    rows="i8", clock="i8", latest="i8", restarts="i8", untimed="i8", new_file="?", seen="i8"
+)

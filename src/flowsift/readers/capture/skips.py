@@ -37,7 +37,7 @@ class Skips:
 
     def count(self, packets: Records) -> None:
         self.total += len(packets)
-        skipped = packets[np.flatnonzero(packets["fate"])]
+        skipped = packets[np.flatnonzero(packets["fate"] != records.USED)]
         if len(skipped):
             codes = skipped["detail"].astype(np.int64) << 8 | skipped["fate"]
             for code, count in zip(*np.unique(codes, return_counts=True), strict=True):
