@@ -57,11 +57,11 @@ def export(
 
 def _show_inputs(inputs: list["Input"]) -> None:
     for each in inputs:
-        field = "categories" if each.kind == "text" else "numbers"
-        known = f"  (known: {', '.join(each.known)})" if each.kind == "text" else ""
-        console.say(f"  {f'{field}[{each.place}]':<15} {each.name}{known}")
+        usual = f"usually {console.listed(each.known)}" if each.known else ""
+        remarks = "; ".join(filter(None, [each.meaning, usual]))
+        console.say(f"  {f'{each.field}[{each.place}]':<15} {each.name:<10} {remarks}".rstrip())
     console.say(
-        "Numbers are raw 64-bit floats in the units that training saw, NaN where missing. "
+        "Numbers are raw 64-bit floats in the units that training saw, NaN where missing.\n"
         "Categories are text, empty where missing; unseen ones are accepted."
     )
 

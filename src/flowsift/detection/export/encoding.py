@@ -15,19 +15,33 @@ from numpy.typing import NDArray
 from flowsift.detection.detector import Detector
 from flowsift.features import Encoder, bins
 from flowsift.features.categories import as_categories
+from flowsift.features.context import DESCRIPTIONS
 from flowsift.readers.cells import MISSING
+from flowsift.schema import SHARED_FEATURES
 
+NUMBERS, CATEGORIES = "numbers", "categories"
 LARGEST = sys.float_info.max  # stands for infinity, which C cannot spell without a library
 _PAST_CASED = 0x20000  # no later character is a space or has a case
+_MEANINGS = {
+    "dst_port": "the responder's port; for ICMP the answering type, or else the code",
+    "proto": "the protocol's name; ICMPv6 is icmp",
+    "duration": "seconds from the first packet to the last",
+    "src_pkts": "packets from the host that began the flow",
+    "dst_pkts": "packets from the responder",
+    "src_bytes": "bytes from the host that began the flow, IP headers included",
+    "dst_bytes": "bytes from the responder, IP headers included",
+    **DESCRIPTIONS,
+}
 
 
 class Input(NamedTuple):
     """One value that an export expects."""
 
     name: str
-    kind: str  # "number", "port" or "text"
-    place: int  # among the numbers (ports included), or among the categories
+    field: str  # NUMBERS, which include the ports, or CATEGORIES
+    place: int
     known: list[str]  # the ports or categories that have a byte of their own
+    meaning: str  # blank for a column that is not flowsift's own
 
 
 class Flags(NamedTuple):
@@ -66,24 +80,19 @@ class Encoding:
         limits = np.array([_limits(edges) for edges in encoder.edges]).reshape(-1, 256)
         return cls(inputs_of(encoder), limits, ports, categories, encoder.width)
 
-    @property
-    def number_inputs(self) -> list[Input]:
-        return [each for each in self.inputs if each.kind != "text"]
-
-    @property
-    def category_inputs(self) -> list[Input]:
-        return [each for each in self.inputs if each.kind == "text"]
+    def given_in(self, field: str) -> list[Input]:
+        return [each for each in self.inputs if each.field == field]
 
 
 def inputs_of(encoder: Encoder) -> list[Input]:
     """The numbers in their order, and then the categories in theirs."""
+    # Other tables use some of the flow schema's names for other things.
+    meanings = _MEANINGS if set(encoder.columns).issuperset(SHARED_FEATURES) else {}
     texts = [name for name in encoder.levels if name not in encoder.ports]
-    numbers = [
-        Input(name, "port" if name in encoder.ports else "number", at, encoder.levels.get(name, []))
-        for at, name in enumerate(encoder.numeric)
-    ]
-    return numbers + [
-        Input(name, "text", at, encoder.levels[name]) for at, name in enumerate(texts)
+    return [
+        Input(name, field, place, encoder.levels.get(name, []), meanings.get(name, ""))
+        for field, names in ((NUMBERS, encoder.numeric), (CATEGORIES, texts))
+        for place, name in enumerate(names)
     ]
 
 
@@ -91,8 +100,9 @@ def interface(detector: Detector) -> dict[str, object]:
     """What a caller has to know, fit for JSON."""
     inputs = inputs_of(detector.encoder)
     return {
-        "numbers": [each.name for each in inputs if each.kind != "text"],
-        "categories": [each.name for each in inputs if each.kind == "text"],
+        NUMBERS: [each.name for each in inputs if each.field == NUMBERS],
+        CATEGORIES: [each.name for each in inputs if each.field == CATEGORIES],
+        "meanings": {each.name: each.meaning for each in inputs if each.meaning},
         "known": {each.name: each.known for each in inputs if each.known},
         "classes": detector.classes.tolist(),
         "benign": detector.classes[detector.benign].tolist(),

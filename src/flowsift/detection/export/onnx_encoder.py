@@ -6,11 +6,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from flowsift.detection.export.encoding import LARGEST, Encoding, capitals, spaces, spellings
+from flowsift.detection.export.encoding import (
+    CATEGORIES,
+    LARGEST,
+    NUMBERS,
+    Encoding,
+    capitals,
+    spaces,
+    spellings,
+)
 from flowsift.detection.export.onnx_graph import Graph
 from flowsift.features.encoder import PRESENT
-
-NUMBERS, CATEGORIES = "numbers", "categories"
 
 
 def encoded(graph: Graph, encoding: Encoding) -> str:

@@ -6,8 +6,8 @@ import numpy as np
 from onnx import ModelProto, helper
 
 from flowsift.detection.detector import Detector
-from flowsift.detection.export.encoding import Encoding, interface
-from flowsift.detection.export.onnx_encoder import CATEGORIES, NUMBERS, encoded
+from flowsift.detection.export.encoding import CATEGORIES, NUMBERS, Encoding, interface
+from flowsift.detection.export.onnx_encoder import encoded
 from flowsift.detection.export.onnx_forest import ML_DOMAIN, shares_of
 from flowsift.detection.export.onnx_graph import Graph, declared
 from flowsift.detection.export.onnx_verdict import add_verdicts
@@ -31,14 +31,10 @@ def onnx_model(detector: Detector) -> ModelProto:
     graph.name(graph("Div", votes, graph("ReduceSum", votes, [1])), "probabilities")
     add_verdicts(graph, codes, shares, detector)
 
-    columns = {
-        NUMBERS: [each.name for each in encoding.number_inputs],
-        CATEGORIES: [each.name for each in encoding.category_inputs],
-    }
     inputs = [
         declared(name, dtype, [_ROWS, len(names)], _MEANINGS[name] + json.dumps(names))
         for name, dtype in ((NUMBERS, np.dtype(np.float64)), (CATEGORIES, np.dtype(object)))
-        if (names := columns[name])
+        if (names := [each.name for each in encoding.given_in(name)])
     ]
     classes = detector.classes.tolist()
     outputs = [
