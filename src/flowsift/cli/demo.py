@@ -114,7 +114,8 @@ def _show_incidents(result: "Demo") -> None:
 
 
 def _show_results(result: "Demo") -> None:
-    from flowsift.jobs.demo import BASELINE, BATCH, BUDGET, NEW_FAMILY, STRATEGY
+    from flowsift.evaluation.simulation import BASELINE
+    from flowsift.jobs.demo import BATCH, BUDGET, NEW_FAMILY, STRATEGY
 
     console.say(f"\nDay 3: after {BATCH} more labels", style="bold")
     answers = ", ".join(f"{count} {name}" for name, count in result.answers.items())

@@ -63,7 +63,7 @@ class Table(NamedTuple):
         estimate = 0.718 * _REGISTERS**2 / (2**-registers).sum()
         if estimate < 2.5 * _REGISTERS and (unused := (registers == 0).sum()):
             estimate = _REGISTERS * np.log(_REGISTERS / unused)
-        return round(estimate)
+        return round(float(estimate))
 
 
 def sketch_ranks(hashes: Hashes) -> NDArray[np.uint8]:

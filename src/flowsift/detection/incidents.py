@@ -50,8 +50,8 @@ def kinds_of(detector: Detector, verdicts: pl.DataFrame) -> pl.DataFrame:
     benign = label.is_in([str(name) for name in detector.classes[detector.benign]])
     # All that a new device does is unknown, so it alerts only as a known attack.
     unknown = pl.col("unknown") & ~pl.col("new_device")
-    kind = pl.when(unknown).then(_kind(Kind.UNKNOWN)).when(benign).then(_kind(Kind.SUSPICIOUS))
-    kind = kind.otherwise(_kind(Kind.ATTACK))
+    unnamed = pl.when(unknown).then(_kind(Kind.UNKNOWN)).when(benign).then(_kind(Kind.SUSPICIOUS))
+    kind = unnamed.otherwise(_kind(Kind.ATTACK))
     family = pl.when(unknown | benign).then(kind.cast(pl.String)).otherwise(label)
     return verdicts.select(kind=kind, family=family)
 

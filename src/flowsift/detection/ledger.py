@@ -135,7 +135,7 @@ class Ledger:
         slots = self.slots
         due = np.flatnonzero(which & (slots["flows"] > slots["reported"]))
         slots["reported"][due] = slots["flows"][due]
-        return [self._incident(slot, closed) for slot in due]
+        return [self._incident(slot, closed) for slot in due.tolist()]
 
     def close(self, which: NDArray[np.bool_]) -> list[Incident]:
         """Report these for the last time, and forget them."""

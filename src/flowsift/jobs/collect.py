@@ -43,7 +43,7 @@ def candidates_among(detector: Detector, flows: pl.DataFrame, verdicts: pl.DataF
         "from new devices": new,
         "uncertain": (unexplained | (shares.max(axis=1) < SURE)) & ~unknown & ~new,
     }
-    picked = {reason: flows.filter(rows) for reason, rows in wanted.items() if rows.any()}
+    picked = {reason: flows.filter(rows) for reason, rows in wanted.items()}
     # A lot is a hash of the flow, so the sample does not depend on the batches.
     return {why: Sample(some, some.hash_rows().to_numpy()).lowest() for why, some in picked.items()}
 
@@ -86,7 +86,7 @@ class Collector:
         now, waiting, self._waiting = time.monotonic(), self._waiting, {}
         periods = np.inf if self._added_at is None else (now - self._added_at) / PERIOD
         quota, self._added_at = int(min(QUOTA, REFILL * max(1, periods))), now
-        if not waiting:
+        if not any(len(sample.flows) for sample in waiting.values()):
             return
         self._workspace.refresh()
         pool = self._workspace.pool

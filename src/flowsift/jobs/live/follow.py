@@ -33,7 +33,7 @@ class ModelFile:
         self.paths = (path, devices_path(path))
         self._seen = self._stamp()
 
-    def _stamp(self) -> list[tuple[int, ...]]:
+    def _stamp(self) -> list[tuple[int, int, int]]:
         stamps = []
         for path in self.paths:
             try:
@@ -95,7 +95,8 @@ def follow(
             if watch.drifted and not drifted:
                 tell(f"Time to relabel: {watch.drifted}")
             collect_if_due(watch, tell)
-            if watch.rows != saved_rows and time.monotonic() - saved_at >= SAVE_EVERY:
+            overdue = watch.rows != saved_rows and time.monotonic() - saved_at >= SAVE_EVERY
+            if overdue or (piece and piece.starts_file):
                 saved_at, saved_rows = save(), watch.rows
             # Small batches cost as much as large ones, so let a trickle gather.
             if piece is None or len(piece.data) < 1 << 16:

@@ -5,10 +5,13 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from flowsift.report.records import Batch, json_lines
+
+_VERDICT, _ALERT = b'{"row":', b'{"timestamp":'  # how records start
 
 
 class Journal:
@@ -17,16 +20,17 @@ class Journal:
     def __init__(self, path: Path | None, *, afresh: bool = False) -> None:
         """With `afresh`, the first record, or else `end`, replaces what the file held."""
         self._path, self._mode = path, "wb" if afresh else "ab"
-        self._next_row = 0  # verdicts before it are written
-        self._written: set[tuple[int, int]] = set()  # and so are these incidents, at these counts
+        # What a crash left after the checkpoint: where its verdicts go on, and incidents' counts.
+        self._replaying: int | None = None
+        self._counts: dict[int, int] = {}
 
     def write(self, batch: Batch) -> None:
         if isinstance(batch, pl.DataFrame):
-            batch = batch.filter(pl.col("row") >= self._next_row)
+            lines = self._unwritten(json_lines(batch))
         else:
-            batch = [record for record in batch if _report_of(record) not in self._written]
-        if len(batch):
-            self._put(json_lines(batch))
+            lines = json_lines([record for record in batch if self._is_news(record)])
+        if lines:
+            self._put(lines)
 
     def end(self) -> None:
         self._put(b"")
@@ -47,7 +51,7 @@ class Journal:
         with self._path.open("ab") as file:
             os.fsync(file.fileno())
             status = os.fstat(file.fileno())
-        return [status.st_ino, status.st_size]
+        return [status.st_ino, status.st_size if self._replaying is None else self._replaying]
 
     def recover(self, mark: list[int]) -> None:
         """After a crash: drop a half-written record, and do not repeat those after `mark`."""
@@ -58,21 +62,32 @@ class Journal:
             end = 0  # rotated since
         with self._path.open("rb+") as file:
             file.seek(end)
-            last = b""
             for line in file:
                 if not line.endswith(b"\n"):
-                    if line.startswith((b'{"row":'[: len(line)], b'{"timestamp":'[: len(line)])):
+                    if line.startswith((_VERDICT[: len(line)], _ALERT[: len(line)])):
                         file.truncate(file.tell() - len(line))
-                elif line.startswith(b'{"row":'):
-                    last = line
+                elif line.startswith(_VERDICT):
+                    self._replaying = end
                 else:
                     with suppress(ValueError, TypeError, KeyError):
                         incident = json.loads(line)["incident"]
-                        self._written.add((incident["id"], incident["count"]))
-            with suppress(ValueError):
-                self._next_row = json.loads(last)["row"] + 1
+                        self._counts[incident["id"]] = incident["count"]
 
+    def _is_news(self, record: dict[str, Any]) -> bool:
+        incident = record.get("incident")
+        return not incident or incident["count"] > self._counts.get(incident["id"], 0)
 
-def _report_of(record: dict[str, dict[str, int]]) -> tuple[int, int] | None:
-    incident = record.get("incident")
-    return (incident["id"], incident["count"]) if incident else None
+    def _unwritten(self, lines: bytes) -> bytes:
+        """Compared by content, since the flows that were judged before may be gone from the log."""
+        if self._replaying is None or self._path is None:
+            return lines
+        written = b""
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
+            file.seek(self._replaying)
+            written = file.read(len(lines))
+        if written == lines:
+            self._replaying += len(lines)
+            return b""
+        self._replaying = None
+        whole = written[: written.rfind(b"\n") + 1]
+        return lines.removeprefix(whole)

@@ -37,7 +37,7 @@ class Lines:
     def add(self, piece: Piece) -> Iterator[pl.DataFrame]:
         state = self.progress
         if piece.starts_file:
-            if not is_line_format(piece.data[:4096]) and piece.data[0]:
+            if not state.opening and piece.data[0] and not is_line_format(piece.data[:4096]):
                 raise InputError(
                     f"{piece.name} is not a text log with a flow on each line, so it cannot be "
                     "followed. Leave out --follow, or pipe a live capture in with -."

@@ -40,7 +40,7 @@ def watch_pipe(batches: Iterator[Judged], watch: Watch, journal: Journal, tell: 
     with ThreadPoolExecutor(1) as thread:
         teller = None
         try:
-            while judged := _next(batches):
+            while judged := _next(batches, tell):
                 with turn:
                     journal.write(watch.add(judged))
                 teller = teller or thread.submit(tell_news)
@@ -54,8 +54,9 @@ def watch_pipe(batches: Iterator[Judged], watch: Watch, journal: Journal, tell: 
     journal.end()
 
 
-def _next(batches: Iterator[Judged]) -> Judged | None:
+def _next(batches: Iterator[Judged], tell: Tell) -> Judged | None:
     try:
         return next(batches, None)
     except KeyboardInterrupt:
+        tell("Stopped before the end of the input.")
         return None

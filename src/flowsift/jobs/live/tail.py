@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from io import BufferedReader, FileIO
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from flowsift.errors import InputError, InputWarning
 from flowsift.jobs.live.rotated import (
@@ -56,7 +56,7 @@ class Tail:
     def __init__(self, log: Path, position: Position | None = None) -> None:
         self._log, self._holding = log, ExitStack()
         self._file: LogFile | None = None
-        self._stream: FileIO | BufferedReader
+        self._stream: BinaryIO
         self._resuming = position is not None
         self.position = position or Position(since=time.time() - _CLOCK_SLACK)
         if position is None:
@@ -188,7 +188,7 @@ class Tail:
 
 
 @contextmanager
-def _reading(file: LogFile, offset: int) -> Iterator[FileIO | BufferedReader]:
+def _reading(file: LogFile, offset: int) -> Iterator[BinaryIO]:
     if not file.packed:
         with FileIO(file.path) as plain:  # unbuffered, since its content can change
             plain.seek(offset)
