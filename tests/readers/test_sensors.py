@@ -139,6 +139,28 @@ def test_new_nfdump_has_no_flags_and_the_same_flows(saved):
     assert_frame_equal(read(saved(NEW_NFDUMP)).drop("state", "flows"), FLOWS.drop("state"))
 
 
+def test_nfdumps_fast_form_has_times_in_milliseconds(saved):
+    text = (
+        "cnt,af,firstSeen,lastSeen,proto,srcAddr,srcPort,dstAddr,dstPort,flags,packets,bytes\n"
+        "1,2,1709301600000,1709301601400,6,10.0.0.5,40000,192.0.2.1,80,...AP.SF,5,700\n"
+        "2,2,1709301600100,1709301601500,6,192.0.2.1,80,10.0.0.5,40000,...AP.SF,4,900\n"
+    )
+    assert_frame_equal(read(saved(text)).select(FLOW_COLUMNS), FLOWS[:1], check_exact=True)
+
+
+@given(st.sampled_from(list(LOGS)), st.data())
+def test_a_damaged_log_is_read_or_refused_and_never_crashes(tmp_path_factory, sensor, data):
+    text = LOGS[sensor].encode()
+    at, lost = data.draw(st.integers(0, len(text))), data.draw(st.integers(0, 40))
+    path = tmp_path_factory.mktemp("damaged") / "flows"
+    path.write_bytes(text[:at] + data.draw(st.binary(max_size=3)) + text[at + lost :])
+    with warnings.catch_warnings(action="ignore", category=InputWarning):
+        try:
+            assert read(path).height <= text.count(b"\n") + 3
+        except InputError as error:
+            assert str(path) in str(error)
+
+
 @pytest.mark.parametrize("header", CIC_HEADERS, ids=["2017", "2018", "4"])
 def test_cicflowmeters_payloads_become_ip_bytes(saved, header):
     flows = read(saved(header + CIC_ROWS))
@@ -154,7 +176,7 @@ def test_a_twelve_hour_clock_without_am_or_pm_is_pointed_out(saved):
 
 def test_sensors_can_be_mixed_in_one_input(saved, tmp_path):
     for name in ("argus", "nfdump", "suricata"):
-        saved(LOGS[name], name)
+        saved(LOGS[name], f"{name}.log")
     saved("03/01/2024-16:00:00.0  [**] [1:1:1] Probe [**]\n", "fast.log")
     flows = read(tmp_path)
     assert_frame_equal(flows.select(FLOW_COLUMNS), pl.concat([FLOWS] * 3))

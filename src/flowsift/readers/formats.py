@@ -39,13 +39,22 @@ _TEXT_FORMATS: dict[Callable[[Source], bool], Callable[[Origin, Request], TextPa
     delimited.recognises: delimited.Parser,
 }
 
+
+def _on_this_file(command: str) -> str:
+    return command.replace("FILE", "{}")
+
+
 _REFUSED = {
     rb"(\x0c\xa5[\x01-\x03]\0|\xa5\x0c\0[\x01-\x03])": (
-        f"nfdump's binary file. Export it first: {nfdump.COMMAND}"
+        f"nfdump's binary file. Export it first: {_on_this_file(nfdump.COMMAND)}"
     ),
     rb"No match\w+ flows": "nfdump's word that it found no flows. Leave it out.",
-    rb"Date (first seen|flow start) +": f"nfdump's report. Export CSV instead: {nfdump.COMMAND}",
-    rb"[\x80-\x8f].\0.\xe5\x71\x2d\xcb": f"Argus's binary file. Export it first: {argus.COMMAND}",
+    rb'(Date first seen|Date flow start|Event time)  |\[\s*\{\s*"type" : "FLOW"': (
+        f"nfdump's output in another form than CSV. Export it again: {nfdump.COMMAND}"
+    ),
+    rb"[\x80-\x8f].\0.\xe5\x71\x2d\xcb": (
+        f"Argus's binary file. Export it first: {_on_this_file(argus.COMMAND)}"
+    ),
     rb" *StartTime +[^\n,;|\t]*SrcAddr": (
         f"Argus's report in padded columns. Export CSV instead: {argus.COMMAND}"
     ),
@@ -74,7 +83,7 @@ def batches(source: Source, request: Request) -> Iterator[Batch]:
 def text_parser(source: Source, request: Request) -> TextParser:
     for start, what in _REFUSED.items():
         if re.match(start, source.head, re.DOTALL):
-            raise InputError(f"{source.name} is {what.replace('FILE', shlex.quote(source.name))}")
+            raise InputError(f"{source.name} is {what.replace('{}', shlex.quote(source.name))}")
     for recognises, parser in _TEXT_FORMATS.items():
         if recognises(source):
             return parser(source.origin, request)
@@ -88,5 +97,5 @@ def is_line_format(head: bytes) -> bool:
     """Whether a file that starts so is UTF-8 text, which can be cut at any line break."""
     source = Source("", iter([head]))
     packed = head.startswith((b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"PK\x03\x04", b"PK\x05\x06"))
-    binary = packed or any(reader.recognises(source) for reader in (capture, *BINARY_FORMATS))
+    binary = packed or capture.recognises(source) or parquet.recognises(source)
     return not binary and source.encoding.startswith("utf-8") and delimited.recognises(source)

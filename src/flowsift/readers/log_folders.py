@@ -4,20 +4,24 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from flowsift.errors import InputError, InputWarning
-from flowsift.readers import suricata, zeek_tsv
+from flowsift.readers import capture, sensors, suricata, zeek_tsv
 from flowsift.readers.paths import STDIN
 from flowsift.readers.streams import Source, opened
 
-Kind = Literal["flows", "names", "other log", "unknown", "unreadable"]
+Kind = Literal["flows", "names", "other log", "notes", "unknown"]
+"""Notes are what else is called a log, such as stderr.log, conn-summary.log and fast.log."""
 
 _LOG_NAME = re.compile(r"\.log(\.\d+|-\d{8})?(\.gz|\.zst)?$")
 _TSV_FIELDS = re.compile(r"#fields\W(.*)")
 _JSON_KEY = re.compile(r'"([^"]+)"\s*:')
-_ANSWER = {"trans_id", "server_name", "established", "trans_depth"}
+_ZEEKS_OTHERS = ("names", "other log")
+_ZEEKS_KEYS = {"id.orig_h", "id_orig_h", "fuid", "_path"}
+_NAMING_FIELDS = {"trans_id", "server_name", "established", "trans_depth"}
+_FIELDS_OF_A_TABLE = 5
 
 
 class LogFiles(NamedTuple):
@@ -32,7 +36,7 @@ def sort_out(files: list[str]) -> LogFiles:
     if "flows" not in kinds.values():
         return LogFiles(files, [])
     names = [file for file in files if kinds[file] == "names"]
-    return LogFiles([file for file in files if not _is_aside(file, kinds[file])], names)
+    return LogFiles([file for file in files if kinds[file] in ("flows", "unknown")], names)
 
 
 def flow_sources(files: list[str]) -> Iterator[Source]:
@@ -44,9 +48,9 @@ def flow_sources(files: list[str]) -> Iterator[Source]:
             member = source.name != file and file != STDIN
             # Standard input may be many logs joined, with the flows among them.
             joined = file == STDIN and zeek_tsv.recognises(source)
-            if not joined and (kind in ("names", "other log") or (member and _is_noise(source))):
+            if kind in _ZEEKS_OTHERS and not joined:
                 passed_over = passed_over or source.name
-            else:
+            elif not (member and kind == "notes"):
                 found = True
                 yield source
     if passed_over and not found:
@@ -54,15 +58,6 @@ def flow_sources(files: list[str]) -> Iterator[Source]:
             f"{passed_over} is one of Zeek's logs, but not its conn log, which holds the flows. "
             "Give conn.log, or the folder that it is in."
         )
-
-
-def _is_aside(file: str, kind: Kind) -> bool:
-    return kind in ("names", "other log") or (kind == "unknown" and bool(_LOG_NAME.search(file)))
-
-
-def _is_noise(source: Source) -> bool:
-    name = PurePath(source.name).name
-    return _is_aside(name, _kind(source)) and "," not in source.opening.partition("\n")[0]
 
 
 def _kind_of_file(file: str) -> Kind:
@@ -73,27 +68,30 @@ def _kind_of_file(file: str) -> Kind:
     with quietly, suppress(InputError), closing(opened(file)) as sources:
         source = next(sources)
         return _kind(source) if source.name == file else "unknown"
-    return "unreadable"
+    return "unknown"
 
 
 def _kind(source: Source) -> Kind:
-    if suricata.recognises(source):
+    if suricata.recognises(source) or capture.recognises(source):
         return "flows"
-    opening = source.opening.lstrip()
+    opening, is_log = source.opening.lstrip(), _LOG_NAME.search(source.name)
     if zeek_tsv.recognises(source):
         line = _TSV_FIELDS.search(opening)
-        if line is None:
-            return "flows"
-        fields = set(re.findall(r"[\w.]+", line[1]))
-    elif opening.startswith("{"):
-        fields = set(_JSON_KEY.findall(opening))
-        if "ts" not in fields or not (fields & {"uid", "_path"} or _LOG_NAME.search(source.name)):
-            return "unknown"
+        return _kind_of_zeeks(set(re.findall(r"[\w.]+", line[1]))) if line else "flows"
+    if opening.startswith("{"):
+        names = _JSON_KEY.findall(opening)
+        keys = set(names)
+        if "ts" in keys and (keys & _ZEEKS_KEYS or ("uid" in keys and keys & _NAMING_FIELDS)):
+            return _kind_of_zeeks(keys)
     else:
-        return "flows" if "conn_state" in opening.partition("\n")[0] else "unknown"
+        names = re.split(r'[,;\t|"]+', opening.partition("\n")[0])
+    if sensors.wrote(names):
+        return "flows"
+    is_table = not opening.startswith("{") and len(names) > _FIELDS_OF_A_TABLE
+    return "notes" if is_log and not is_table else "unknown"
+
+
+def _kind_of_zeeks(fields: set[str]) -> Kind:
     if fields & {"conn_state", "orig_pkts", "orig_ip_bytes"}:
         return "flows"
-    if "uid" in fields and fields & _ANSWER:
-        return "names"
-    from_zeek = opening.startswith("#") or fields & {"id.orig_h", "id_orig_h", "fuid", "_path"}
-    return "other log" if from_zeek else "unknown"
+    return "names" if "uid" in fields and fields & _NAMING_FIELDS else "other log"

@@ -16,7 +16,7 @@ STDIN = "-"
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _DIGITS = re.compile(r"\d+")
-_HIDDEN = re.compile(r"\.|~\$|__MACOSX$|__pycache__$")
+_HIDDEN = re.compile(r"\.|~\$|__MACOSX$|__pycache__$|extract_files$")
 _NOT_A_TABLE = re.compile(
     r"(readme|licen[cs]e|changelog|citation|_success|(md5|sha\d+)sums?)(\.[a-z]+)?$|thumbs\.db$"
     r"|.*\.(md|rst|pdf|html?|docx?|png|jpe?g|svg|py|ipynb|sh|ini|toml|ya?ml|md5|sha\d+|flowsift)$",

@@ -84,7 +84,7 @@ class Source(io.RawIOBase):
         """False if this is a pipe from which nothing comes within `seconds`."""
         if self.pipe and not self._unread and not self._paused:
             self._unread = memoryview(self._next_piece() or b"")
-        if self._unread or not self._paused:
+        if self._unread or not self._paused or self.pipe is None:
             return True
         return bool(select.select([self.pipe], [], [], seconds)[0])
 

@@ -1,6 +1,6 @@
 """Each sensor's columns in the flow schema, whichever kind of file they came in."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from flowsift.datasets import recognise
 from flowsift.datasets.public import IOT_23
@@ -15,6 +15,11 @@ _SENSORS: tuple[type[Sensor], ...] = (
     argus.Argus,
     cicflowmeter.CicFlowMeter,
 )
+
+
+def wrote(names: Sequence[str]) -> bool:
+    """Whether some sensor writes a table with these columns."""
+    return any(sensor.wrote(names) for sensor in _SENSORS)
 
 
 class Translator:

@@ -151,8 +151,11 @@ class Fields:
     def flows(self, flows: pl.DataFrame, own: pl.DataFrame) -> Batch:
         """`flows`, followed by those of the sensor's `own` columns that are needed."""
         columns, settled = flows.get_columns(), set(FLOW_COLUMNS)
+        keys = set(map(name_key, own.columns))
         for cells in own:
-            key = _OWN_NAMES.get(bare(cells.name)) or name_key(cells.name)
+            key = name_key(cells.name)
+            usual = _OWN_NAMES.get(bare(key), key)
+            key = key if usual in settled or usual in keys else usual
             if key in FLOW_COLUMNS or not (self._request.needs(key) or self._joins_by(key)):
                 continue
             dtype = pl.Float32() if key.startswith(CONTEXT_PREFIX) else _OWN_DTYPES.get(key)
