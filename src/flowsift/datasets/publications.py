@@ -158,7 +158,7 @@ IOT_23 = Publication(
     terms="CC BY 4.0",
     page="https://www.stratosphereips.org/datasets-iot23",
     layout="A folder for each capture, with Zeek's log and two label columns in "
-    "bro/conn.log.labeled. flowsift recognises its exports as CSV.",
-    steps=("Download a capture's conn.log.labeled, and export it as CSV with its column names.",),
-    path="conn.csv",
+    "bro/conn.log.labeled.",
+    steps=("Download a capture's conn.log.labeled.",),
+    path="conn.log.labeled",
 )
