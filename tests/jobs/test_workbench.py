@@ -57,6 +57,21 @@ def test_a_label_that_the_card_did_not_show_is_not_replaced(workspace):
     assert sitting.answer(Answer(3, "benign", "scan", False), "tab").corrected == 1
 
 
+def test_a_family_can_be_benign_from_its_first_answer(workspace):
+    sitting = Workbench(workspace).sitting()
+    sitting.answer(Answer(3, "backup", None, True, harmless=True), "tab")
+    assert workspace.labels.benign.tolist() == [True]
+    assert sitting.undo("tab", auditing=False).flow == 3
+    assert not len(workspace.labels)
+
+
+def test_the_benign_key_goes_to_an_imported_name_for_it(workspace):
+    sitting = Workbench(workspace).sitting()
+    assert sitting.tally().plain_benign == "benign"
+    sitting.learner.tell([0, 1], ["scan", "Normal"])
+    assert sitting.tally().plain_benign == "Normal"
+
+
 def test_the_last_flows_are_dealt_even_if_a_closed_tab_held_one_and_then_added_ones(
     workspace, tmp_path
 ):
@@ -88,7 +103,7 @@ def test_top_alerts_are_those_of_the_file_that_is_downloaded(workspace, original
     assert trained.alerts == verdicts["alert"].sum() > 0
     top = verdicts[trained.top_alerts["flow_id"]]
     assert top["alert"].all()
-    assert top["score"][0] == verdicts["score"].max()
+    assert top["score"].to_list() == trained.top_alerts["score"].to_list()
     assert trained.is_current(learner.labels)
     learner.tell([0], ["another"])
     assert not trained.is_current(learner.labels)

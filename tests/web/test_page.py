@@ -47,6 +47,7 @@ def open_tab(browser):
 def look(page):
     """The flow on the card, once a person could have read it."""
     flow = int(page.locator(".card").get_attribute("data-flow"))
+    page.evaluate("new Promise(requestAnimationFrame)")
     page.wait_for_timeout(GLANCE_MS)
     return flow
 
@@ -55,7 +56,7 @@ def answer(page, key, family=None):
     flow = look(page)
     page.keyboard.press(key)
     if family:
-        page.get_by_role("dialog").get_by_label("Family").fill(family)
+        page.get_by_role("dialog").get_by_label("Name").fill(family)
         page.keyboard.press("Enter")
     page.locator(f'.card[data-flow="{flow}"]').wait_for(state="detached")
     return flow

@@ -10,6 +10,7 @@ from flowsift import Learner
 from flowsift.datasets.smart_home import generate
 from flowsift.workspace.card.cards import Cards
 from flowsift.workspace.card.ends import Ends
+from flowsift.workspace.card.marks import LatestMarks
 from flowsift.workspace.card.wireshark import display_filter
 
 CONVERSATION = ["src_ip", "dst_ip", "dst_port", "proto"]
@@ -23,7 +24,7 @@ def home():
 
 def cards_of(flows):
     learner = Learner(flows, "random")
-    return learner, Cards(learner)
+    return learner, Cards(learner, LatestMarks(learner))
 
 
 def test_a_card_agrees_with_plain_filters_of_the_pool(home):
@@ -40,7 +41,9 @@ def test_a_card_agrees_with_plain_filters_of_the_pool(home):
         there = flows.filter(dst_ip=row["dst_ip"])
         assert around.destination.flows == len(there)
         assert around.destination.sources == there["src_ip"].n_unique()
-        assert around.destination.other_port_count == there["dst_port"].n_unique() - 1
+        assert around.destination.other_port_count == len(
+            {*there["dst_port"]} - {0, row["dst_port"]}
+        )
 
         sent = flows.filter(src_ip=row["src_ip"]).sort("ts")
         at = sent["id"].index_of(row["id"])
@@ -82,6 +85,12 @@ def test_an_answer_shows_on_related_cards_at_once_and_goes_with_its_undo(home):
     assert card.conversation_verdicts == card.destination_verdicts == [("beacon", 1)]
     assert [(each.flow.id, each.label) for each in card.nearest] == [(first, "beacon")]
     assert cards.card(first).conversation_verdicts == []
+    learner.tell(range(len(home)), home["label"])
+    there = home.with_row_index().filter(pl.col("index") != second, dst_ip=home["dst_ip"][second])
+    assert dict(cards.card(second).destination_verdicts) == dict(
+        there["label"].value_counts().rows()
+    )
+    learner.undo()
     learner.undo()
     assert cards.card(second).nearest == cards.card(second).destination_verdicts == []
 

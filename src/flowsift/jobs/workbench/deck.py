@@ -6,11 +6,10 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
-import numpy as np
-
 from flowsift.evaluation import audit
 from flowsift.learning import Learner
 from flowsift.workspace.card.cards import Cards
+from flowsift.workspace.card.marks import LatestMarks
 
 AHEAD = 10
 HOLD_SECONDS = 600  # after which a card left open in one tab may go to another
@@ -33,8 +32,8 @@ class Deck:
     Each tab, named by `by`, holds its own card until that is answered.
     """
 
-    def __init__(self, learner: Learner, cards: Callable[[], Cards]) -> None:
-        self._learner, self._cards = learner, cards
+    def __init__(self, learner: Learner, marks: LatestMarks, cards: Callable[[], Cards]) -> None:
+        self._learner, self._marks, self._cards = learner, marks, cards
         self._lock = threading.Lock()
         self._picks: list[Pick] = []
         self._holds: dict[tuple[str, bool], _Hold] = {}
@@ -62,9 +61,6 @@ class Deck:
             pick = Pick(flow, "You took back your answer to this flow.")
             self._holds[by, auditing] = _Hold(pick, time.monotonic())
 
-    def close(self) -> None:
-        self._worker.shutdown(wait=False)
-
     def _take(self, by: str, auditing: bool, *, share: bool) -> Pick | None:
         with self._lock:
             own = [hold.pick] if (hold := self._holds.pop((by, auditing), None)) else []
@@ -74,9 +70,8 @@ class Deck:
                 picks = [pick for pick in own if pick.flow in pending]
                 picks += [Pick(flow, None) for flow in pending]
             else:
-                picks = [*own, *self._picks, *held]
-                settled = np.isin([pick.flow for pick in picks], self._learner.labels.settled)
-                picks = [pick for pick, gone in zip(picks, settled, strict=True) if not gone]
+                settled = self._marks().is_settled
+                picks = [pick for pick in (*own, *self._picks, *held) if not settled(pick.flow)]
             taken = {pick.flow for pick in held} - {pick.flow for pick in own}
             free = [pick for pick in picks if pick.flow not in taken] or (picks if share else [])
             if not free:

@@ -20,7 +20,7 @@ from flowsift.workspace.batch import ANSWER, SKIP, batch_table
 from flowsift.workspace.card.ends import Ends
 
 MODEL_FILE = "detector.flowsift"
-TOP_ALERTS = 30
+TOP_ALERTS = 25
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,6 @@ class Trained:
         # The kinds of alert take turns, so that one scan with many sources cannot fill the list.
         turn = pl.int_range(pl.len()).over("verdict")
         top = groups.sort(turn, maintain_order=True).head(TOP_ALERTS)
-        top = top.sort("score", "flows", descending=True, maintain_order=True)
         return cls(detector, files, len(labels), alerts, top, _checksum(labels))
 
     def is_current(self, labels: Labels) -> bool:
@@ -59,7 +58,7 @@ class Trained:
 def alert_groups(detector: Detector, pool: Pool) -> pl.DataFrame:
     """The pool's alerts by verdict and source: their `flows`, top `score` and its `flow_id`.
 
-    The verdict is null where a flow is like no known attack.
+    Large, high-scoring groups come first. The verdict is null where a flow is like no known attack.
     """
     source = Ends.of(pool.columns).source
     attacks = detector.classes[~detector.benign].tolist()
@@ -76,7 +75,8 @@ def alert_groups(detector: Detector, pool: Pool) -> pl.DataFrame:
         parts.append(_grouped(alerts.filter("alert")))
         start += len(batch)
     groups = _grouped(pl.concat(parts))
-    return groups.sort("score", "flows", "flow_id", descending=[True, True, False])
+    gravity = pl.col("score") * pl.col("flows").log1p()
+    return groups.sort(gravity, "flow_id", descending=[True, False])
 
 
 def _grouped(alerts: pl.DataFrame) -> pl.DataFrame:

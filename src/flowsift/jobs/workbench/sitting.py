@@ -8,16 +8,17 @@ import numpy as np
 import polars as pl
 
 from flowsift.errors import InputError
-from flowsift.evaluation import audit
 from flowsift.jobs.workbench.deck import Deck
 from flowsift.jobs.workbench.finish import Trained
-from flowsift.learning.answers import flow_ids
+from flowsift.learning.answers import NO_ANSWERS, flow_ids
+from flowsift.learning.events import Origin
 from flowsift.learning.log import Receipt, Step
 from flowsift.learning.outlook import Lookout
-from flowsift.schema import name_key
+from flowsift.schema import ALWAYS_BENIGN, name_key
 from flowsift.workspace import Workspace, bulk
 from flowsift.workspace.card.brief import briefs_of
 from flowsift.workspace.card.cards import Card, Cards
+from flowsift.workspace.card.marks import LatestMarks
 
 
 class AnsweredElsewhereError(InputError):
@@ -37,7 +38,7 @@ class Tally:
     labelled: int
     skipped: int
     families: list[Family]  # oldest first, so that a new one moves no other's key
-    audit_pending: int
+    plain_benign: str  # the family that the answer "benign" goes to
 
 
 class Answer(NamedTuple):
@@ -45,6 +46,7 @@ class Answer(NamedTuple):
     name: str | None  # None skips
     seen: str | None  # the label that the card showed
     whole_conversation: bool
+    harmless: bool = False  # whether to mark the family as benign
 
 
 class Sitting:
@@ -54,11 +56,12 @@ class Sitting:
         self.lookout = Lookout(self.learner)
         self._making_cards, self._answering = threading.Lock(), threading.Lock()
         self._cards: Cards | None = None
-        self.deck = Deck(self.learner, self.cards)
+        self._marks = LatestMarks(self.learner)
+        self.deck = Deck(self.learner, self._marks, self.cards)
 
     def cards(self) -> Cards:
         with self._making_cards:
-            self._cards = self._cards or Cards(self.learner)
+            self._cards = self._cards or Cards(self.learner, self._marks)
             return self._cards
 
     def card(self, flow: int) -> Card:
@@ -72,7 +75,7 @@ class Sitting:
         """Returns once the answer is on disk. A label that the card did not show is kept."""
         flow, name = self._checked(answer.flow), answer.name
         with self._answering:
-            standing = self.log.lookup(np.array([flow]))["label"].item()
+            standing = self._marks().name_of(flow)
             if standing and name_key(standing) not in map(
                 name_key, (answer.seen or "", name or "")
             ):
@@ -80,6 +83,8 @@ class Sitting:
                     f"This flow has just been labelled '{standing}' elsewhere. "
                     "Answer again to replace that label."
                 )
+            if answer.harmless and name is not None:  # first, so that an undo meets the label
+                self.log.record(NO_ANSWERS, benign=[name], origin=Origin(by=by))
             if answer.whole_conversation and name is not None:
                 if not (traffic := self.cards().traffic):
                     raise InputError("These flows have no addresses, and so no conversations.")
@@ -98,14 +103,15 @@ class Sitting:
         self.log.note(self._checked(flow), text, by=by)
 
     def tally(self) -> Tally:
-        labels = self.learner.labels
+        labels = self._marks().labels
         counts = np.bincount(labels.classes, minlength=len(labels.names)).tolist()
         return Tally(
             len(self.pool),
             len(labels),
             len(labels.skipped),
             list(map(Family, labels.names, labels.benign.tolist(), counts)),
-            len(audit.pending(self.learner)),
+            # Imported labels may say "Normal", which must not gain a twin.
+            next((name for name in labels.names if name_key(name) in ALWAYS_BENIGN), "benign"),
         )
 
     def listed(self, rows: pl.DataFrame) -> list[dict[str, Any]]:
@@ -128,6 +134,5 @@ class Workbench:
     def sitting(self) -> Sitting:
         with self._lock:
             if self._workspace.refresh():
-                self._sitting.deck.close()
                 self._sitting = Sitting(self._workspace)
             return self._sitting

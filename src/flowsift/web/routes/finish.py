@@ -20,7 +20,10 @@ OUTLIERS_SHOWN = 8
 def progress(now: Now) -> Reply:
     outlook = now.lookout.outlook()
     oddest = pl.Series("flow_id", outlook.unseen_outliers[:OUTLIERS_SHOWN], pl.Int64)
-    unseen = pl.col("flow_id").is_in(outlook.unseen_outliers.tolist())
+    points = outlook.map.with_columns(
+        unseen=pl.col("flow_id").is_in(outlook.unseen_outliers.tolist()),
+        answered=pl.col("flow_id").is_in(now.log.single_answers().tolist()),
+    )
     return {
         "advice": outlook.advice,
         "ready": outlook.ready,
@@ -30,7 +33,7 @@ def progress(now: Now) -> Reply:
         "unexplored": outlook.unexplored,
         "unseen_outliers": len(outlook.unseen_outliers),
         "oddest": now.listed(oddest.to_frame()),
-        "map": outlook.map.with_columns(unseen=unseen).rows(named=True),
+        "map": points.rows(named=True),
         "tally": now.tally(),
     }
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Body, Path
 
+from flowsift.evaluation import audit
 from flowsift.jobs.workbench import Sitting
 from flowsift.jobs.workbench.sitting import Answer
 from flowsift.learning.families import UNKNOWN_FAMILY
@@ -44,10 +45,11 @@ def answer(
     name: Annotated[str | None, Body()] = None,
     seen: Annotated[str | None, Body()] = None,
     whole_conversation: Flag = False,
+    harmless: Flag = False,
     mode: Annotated[Mode | None, Body()] = None,
 ) -> Reply:
     """With a `mode`, the next card comes back in the same trip; without, this flow's own."""
-    receipt = now.answer(Answer(flow, name, seen, whole_conversation), by)
+    receipt = now.answer(Answer(flow, name, seen, whole_conversation, harmless), by)
     return {"receipt": receipt} | (_dealt(now, by, mode) if mode else card(now, flow))
 
 
@@ -66,4 +68,5 @@ def note(
 
 
 def _dealt(now: Sitting, by: str, mode: Mode) -> Reply:
-    return {"card": now.next_card(by, auditing=mode == "audit"), "tally": now.tally()}
+    dealt = {"card": now.next_card(by, auditing=mode == "audit"), "tally": now.tally()}
+    return dealt | {"pending": len(audit.pending(now.learner))} if mode == "audit" else dealt

@@ -22,12 +22,16 @@ export class Refusal extends Error {
 
 export function address(path, query = {}) {
   const url = new URL(path, BASE);
-  for (const [name, value] of Object.entries(query)) if (value != null) url.searchParams.set(name, value);
+  for (const [name, value] of Object.entries(query))
+    if (value != null) url.searchParams.set(name, value);
   return url.href;
 }
 
 async function request(url, { headers, ...options } = {}) {
-  const response = await fetch(url, { ...options, headers: { "X-Tab": sessionStorage.tab, ...headers } }).catch(() => {
+  const response = await fetch(url, {
+    ...options,
+    headers: { "X-Tab": sessionStorage.tab, ...headers },
+  }).catch(() => {
     throw new Refusal(UNREACHABLE);
   });
   const reply = await response.json().catch(() => null);
@@ -38,7 +42,8 @@ async function request(url, { headers, ...options } = {}) {
   if (reply.tally) {
     known.tally = reply.tally;
     const { labelled, flows } = reply.tally;
-    document.getElementById("tally").textContent = `${number(labelled)} of ${counted(flows, "flow")} labelled`;
+    document.getElementById("tally").textContent =
+      `${number(labelled)} of ${counted(flows, "flow")} labelled`;
   }
   return reply;
 }
@@ -46,6 +51,11 @@ async function request(url, { headers, ...options } = {}) {
 export const get = (path, query) => request(address(path, query));
 
 export const post = (path, body = {}) =>
-  request(address(path), { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) });
+  request(address(path), {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  });
 
-export const upload = (path, query, file) => request(address(path, query), { method: "POST", body: file });
+export const upload = (path, query, file) =>
+  request(address(path, query), { method: "POST", body: file });

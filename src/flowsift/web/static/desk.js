@@ -1,6 +1,6 @@
 // A card with its answers: the labelling screen, an audit, or a second look at one flow.
 
-import { drawAnswers, keyOf } from "./answers.js";
+import { drawAnswers, isShifted, keyOf } from "./answers.js";
 import { get, post } from "./api.js";
 import { drawCard } from "./card.js";
 import { fill, h, muted } from "./dom.js";
@@ -27,13 +27,21 @@ export async function openDesk(root, signal, { mode, flow, whenEmpty, onChange }
     if (signal.aborted) return;
     const another = reply.card?.flow.id !== card?.flow.id;
     card = reply.card;
-    if (another) [whole, shownAt] = [false, performance.now()];
+    if (another) {
+      [whole, shownAt] = [false, Infinity];
+      requestAnimationFrame(() => (shownAt = performance.now()));
+    }
     const focused = root.contains(document.activeElement) && document.activeElement.dataset.key;
-    const options = card && { conversation: conversation(), whole, dealing: Boolean(mode) };
-    fill(root, card ? h("div.desk", drawCard(card, copyFilter), drawAnswers(card, act, options)) : whenEmpty());
+    const options = card && { conversation: conversation(), whole, mode };
+    fill(
+      root,
+      card
+        ? h("div.desk", drawCard(card, copyFilter), drawAnswers(card, act, options))
+        : whenEmpty(),
+    );
     if (focused) control(focused)?.focus();
     if (another) scrollTo(0, 0);
-    onChange?.();
+    onChange?.(reply);
   }
 
   const control = (key) => root.querySelector(`[data-key="${CSS.escape(key)}"]`);
@@ -56,24 +64,44 @@ export async function openDesk(root, signal, { mode, flow, whenEmpty, onChange }
 
   const unseen = () => performance.now() - shownAt < GLANCE_MS;
 
-  function answer(name, shifted) {
+  function answer(name, shifted, harmless = false) {
     if (unseen()) return;
     const { flow, label: seen } = card;
     const whole_conversation = name !== null && (whole || shifted) && conversation() > 1;
     change("Not saved.", async () => {
-      const reply = await post("answer", { flow: flow.id, name, seen, whole_conversation, mode });
+      const reply = await post("answer", {
+        flow: flow.id,
+        name,
+        seen,
+        whole_conversation,
+        harmless,
+        mode,
+      });
       const { added, corrected, repeated } = reply.receipt;
       const extent = whole_conversation && ` (${counted(added + corrected + repeated, "flow")})`;
-      saved([h("span.mono", ends(flow)), extent, name === null ? " skipped" : [" as ", chip(name)]]);
+      saved([
+        h("span.mono", ends(flow)),
+        extent,
+        name === null ? " skipped" : [" as ", chip(name)],
+      ]);
       show(reply);
     });
   }
 
   async function newFamily(shifted) {
     if (busy || unseen()) return;
-    const hint = muted("Name the attack, such as “port scan”. An earlier family's name works too.");
-    const name = await askText("New family", "Family", "Label", familyInput, familyList(), hint);
-    if (name) answer(name, shifted);
+    const harmless = h("input", { type: "checkbox" });
+    const more = [
+      familyList(),
+      muted("Such as “port scan”. An earlier family's name works too."),
+      h("label.row", harmless, "This family is benign, not an attack"),
+    ];
+    const accept =
+      (whole || shifted) && conversation() > 1
+        ? `Label ${counted(conversation(), "flow")}`
+        : "Label";
+    const name = await askText("New family", "Name", accept, familyInput, more);
+    if (name) answer(name, shifted, harmless.checked);
   }
 
   async function undo() {
@@ -88,7 +116,10 @@ export async function openDesk(root, signal, { mode, flow, whenEmpty, onChange }
 
   async function note() {
     if (busy) return;
-    const text = await askText("Note", "For this flow", "Save", { value: card.note, maxlength: 2000 });
+    const text = await askText("Note", "For this flow", "Save", {
+      value: card.note,
+      maxlength: 2000,
+    });
     if (text === null) return;
     await change("Not saved.", async () => {
       await post("note", { flow: card.flow.id, text });
@@ -101,7 +132,13 @@ export async function openDesk(root, signal, { mode, flow, whenEmpty, onChange }
     await navigator.clipboard.writeText(card.wireshark);
     say("Copied the Wireshark filter.");
   });
-  const act = { answer, newFamily, undo, note, toggleWhole: (event) => (whole = event.target.checked) };
+  const act = {
+    answer,
+    newFamily,
+    undo,
+    note,
+    toggleWhole: (event) => (whole = event.target.checked),
+  };
 
   function onKey(event) {
     const [key, command] = [keyOf(event), event.ctrlKey || event.metaKey];
@@ -110,13 +147,17 @@ export async function openDesk(root, signal, { mode, flow, whenEmpty, onChange }
     if (command ? key === "z" && !event.shiftKey : key === "u") undo();
     else if (command) return;
     else if (key === "w" && card?.wireshark) copyFilter();
-    else if (control(key)) control(key).dispatchEvent(new MouseEvent("click", { shiftKey: event.shiftKey }));
+    else if (control(key))
+      control(key).dispatchEvent(new MouseEvent("click", { shiftKey: isShifted(event) }));
     else return;
     event.preventDefault();
   }
 
   // Holding Enter on a button would otherwise answer card after card.
-  root.addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
+  root.addEventListener(
+    "keydown",
+    (event) => event.repeat && event.key === "Enter" && event.preventDefault(),
+  );
   show(await fetchCard());
   document.addEventListener("keydown", onKey, { signal });
 }

@@ -4,7 +4,8 @@ function build(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name === "style") Object.assign(element.style, value);
-    else if (value || value === 0 || value === "") element.setAttribute(name, value === true ? "" : value);
+    else if (value || value === 0 || value === "")
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, children);
 }
@@ -28,7 +29,8 @@ export function fill(element, ...children) {
 }
 
 export const muted = (...text) => h("p.muted", ...text);
-export const button = (text, onclick, kind = "") => h(`button${kind}`, { type: "button", onclick }, text);
+export const button = (text, onclick, kind = "") =>
+  h(`button${kind}`, { type: "button", onclick }, text);
 export const field = (title, control) => h("label.field", h("span", title), control);
 export const panel = (title, ...content) => h("section.panel", title && h("h2", title), content);
 export const heading = (title, about) => h("header.heading", h("h1", title), muted(about));
@@ -45,14 +47,30 @@ export function form(onsubmit, ...content) {
 
 /** `options` are pairs of value and text. */
 export function select(options, chosen, attributes = {}) {
-  const items = options.map(([value, text]) => h("option", { value, selected: value === chosen }, text));
+  const items = options.map(([value, text]) =>
+    h("option", { value, selected: value === chosen }, text),
+  );
   return h("select", attributes, items);
 }
 
 export function table(titles, rows) {
   return h(
     "table",
-    h("thead", h("tr", titles.map((title) => h("th", { scope: "col" }, title)))),
-    h("tbody", rows.map((cells) => h("tr", cells.map((cell) => h("td", cell))))),
+    h(
+      "thead",
+      h(
+        "tr",
+        titles.map((title) => h("th", { scope: "col" }, title || h("span.unseen", "Actions"))),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((cells) =>
+        h(
+          "tr",
+          cells.map((cell) => h("td", cell)),
+        ),
+      ),
+    ),
   );
 }

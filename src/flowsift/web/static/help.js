@@ -22,6 +22,12 @@ export const showHelp = () =>
       "flowsift shows you the flows that it can learn most from. Label them until Progress says that it is enough, " +
         "then train under Finish. Each answer is saved at once.",
     ),
-    h("p", "A family is a kind of traffic that you name. A conversation is every flow with the same source, destination, port and protocol."),
-    table(["Key", "Answer"], KEYS.map(([key, meaning]) => [h("kbd", key), meaning])),
+    h(
+      "p",
+      "A family is a kind of traffic that you name. A conversation is every flow with the same source, destination, port and protocol.",
+    ),
+    table(
+      ["Key", "Answer"],
+      KEYS.map(([key, meaning]) => [h("kbd", key), meaning]),
+    ),
   ]);

@@ -22,7 +22,8 @@ async function route() {
   const name = Object.hasOwn(VIEWS, wanted) ? wanted : "label";
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
+  for (const link of document.querySelectorAll("nav a"))
+    link.ariaCurrent = link.hash === `#${name}` ? "page" : null;
   document.querySelector("dialog")?.close();
   clearProblem();
   say();
@@ -43,11 +44,13 @@ const page = document.documentElement;
 page.style.colorScheme = localStorage.theme ?? "";
 document.getElementById("theme").addEventListener("click", () => {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  page.style.colorScheme = localStorage.theme = (localStorage.theme ?? system) === "dark" ? "light" : "dark";
+  page.style.colorScheme = localStorage.theme =
+    (localStorage.theme ?? system) === "dark" ? "light" : "dark";
 });
 document.getElementById("help").addEventListener("click", showHelp);
 document.addEventListener("keydown", (event) => {
-  if (event.key === "?" && !event.target.matches("input") && !document.querySelector("dialog")) showHelp();
+  if (event.key === "?" && !event.target.matches("input") && !document.querySelector("dialog"))
+    showHelp();
 });
 addEventListener("hashchange", route);
 route();

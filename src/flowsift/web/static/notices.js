@@ -56,7 +56,12 @@ export function dialog(title, content, accept) {
     button(accept ? "Cancel" : "Close", () => box.close()),
     accept && h("button.primary", accept),
   );
-  document.body.append(fill(box, form(() => box.close("yes"), h("h2", title), content, actions)));
+  document.body.append(
+    fill(
+      box,
+      form(() => box.close("yes"), h("h2", title), content, actions),
+    ),
+  );
   box.showModal();
   return new Promise((resolve) =>
     box.addEventListener("close", () => {

@@ -48,7 +48,7 @@ def _brief(flow: int, row: dict[str, Any], ends: Ends, tags: list[str]) -> Brief
         return wording.text(row.get(column or ""))
 
     protocol = wording.protocol(cell(ends.protocol))
-    if protocol == "icmp":  # which has no handshake for a state to describe
+    if protocol in ("icmp", "arp"):  # which have no handshake for a state to describe
         tags = [name for name in tags if name != "state"]
     sent, received = (wording.value_of(name, row.get(name)) for name in _SIZES)
     return Brief(

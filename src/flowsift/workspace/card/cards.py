@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from flowsift.clustering.distance import as_points, distances
 from flowsift.learning import Learner
-from flowsift.learning.events import Ids
-from flowsift.learning.labels import Labels
 from flowsift.learning.thinning import thinned
 from flowsift.workspace.card.brief import Brief, briefs_of
 from flowsift.workspace.card.facts import FactFinder, Facts, Measure, Surroundings
 from flowsift.workspace.card.hunch import Hunch
+from flowsift.workspace.card.marks import LatestMarks, Marks
 from flowsift.workspace.card.norms import RARE, Trait
 
 MOST_PREPARED = 500
@@ -22,13 +21,12 @@ MOST_STUDIED = 1000  # labels of one class
 MOST_COMPARED = 2000  # labelled flows among which the nearest are sought
 NEAREST = 3
 MOST_UNUSUAL, MOST_TELLING = 4, 10
-# Distances between flows, as shares of the usual distance between two of the pool's landmarks.
-LIKENESS = ((0.005, "identical"), (0.1, "very close"), (0.35, "close"), (np.inf, "far"))
+# Distances between flows, as shares of the greatest in the pool.
+FAR = "far"
+LIKENESS = ((0, "same"), (0.04, "very close"), (0.15, "close"), (np.inf, FAR))
 
 
-class Verdict(NamedTuple):
-    label: str
-    flows: int
+Verdicts = list[tuple[str, int]]  # labels, each with its flows
 
 
 @dataclass(frozen=True)
@@ -48,8 +46,8 @@ class Card:
     measures: list[Measure]
     traits: list[Trait]
     surroundings: Surroundings | None
-    conversation_verdicts: list[Verdict]
-    destination_verdicts: list[Verdict]
+    conversation_verdicts: Verdicts
+    destination_verdicts: Verdicts
     nearby: list[Related]
     nearest: list[Related] | None
     wireshark: str
@@ -64,8 +62,8 @@ class _Known(NamedTuple):
 class Cards:
     """`prepare` and `study` do the slow work, on any thread, so that `card` need not."""
 
-    def __init__(self, learner: Learner) -> None:
-        self._learner, self._finder = learner, FactFinder(learner.pool)
+    def __init__(self, learner: Learner, marks: LatestMarks) -> None:
+        self._learner, self._marks, self._finder = learner, marks, FactFinder(learner.pool)
         self.traffic = self._finder.traffic
         self._lock = threading.Lock()
         self._facts: dict[int, Facts] = {}  # the least recently wanted first
@@ -73,7 +71,7 @@ class Cards:
         self._hunch: Hunch | None = None
         points = learner.pool.summary.landmarks.points
         points = np.ascontiguousarray(points[:: 1 + len(points) // 200])
-        self._usual_distance = float(np.median(distances(points, points))) or 1.0
+        self._width = float(distances(points, points).max()) or 1.0
 
     def prepare(self, ids: list[int]) -> list[Facts]:
         with self._lock:
@@ -102,21 +100,16 @@ class Cards:
 
     def card(self, flow: int, *, reason: str | None = None, blind: bool = False) -> Card:
         """A `blind` card, for an audit, gives no hint of what the detector would say."""
-        [facts], labels = self.prepare([flow]), self._learner.labels
-        with self._lock:  # the flow just answered is among these before `study` has seen it
-            known = {each: _Known(found.brief, found.point) for each, found in self._facts.items()}
-        known |= self._labelled
-        wanted = np.array([*{*known, *(brief.id for brief, _ in facts.nearby)}], np.int64)
-        names = dict(self._learner.log.lookup(wanted).select("flow_id", "label").rows())
-        nearest = self._nearest(facts, [known[i] for i in known if names[i] and i != flow], names)
+        [facts], marks = self.prepare([flow]), self._marks()
+        nearest = self._nearest(facts, marks)
         hunch = None if blind else self._hunch
         suggestion = hunch and hunch.suggestion(facts.point)
         # Trees are as sure of a flow unlike any that they know as of a familiar one.
-        backed = nearest and nearest[0].label == suggestion and nearest[0].relation != "far"
-        in_conversation, at_destination = self._verdicts(flow, labels)
+        backed = nearest and nearest[0].label == suggestion and nearest[0].relation != FAR
+        in_conversation, at_destination = self._verdicts(flow, marks)
         return Card(
             flow=facts.brief,
-            label=names.get(flow),
+            label=marks.name_of(flow),
             note=self._learner.log.notes().get(flow, ""),
             reason=None if blind else reason,
             suggestion=suggestion if backed else None,
@@ -125,7 +118,9 @@ class Cards:
             surroundings=facts.surroundings,
             conversation_verdicts=in_conversation,
             destination_verdicts=at_destination,
-            nearby=[Related(brief, names[brief.id], seconds) for brief, seconds in facts.nearby],
+            nearby=[
+                Related(brief, marks.name_of(brief.id), seconds) for brief, seconds in facts.nearby
+            ],
             nearest=None if blind else nearest,
             wireshark=facts.wireshark,
             fields=facts.fields,
@@ -134,38 +129,40 @@ class Cards:
     def _traits(self, facts: Facts, hunch: Hunch | None) -> list[Trait]:
         norms = self._finder.norms
         unusual = norms.distinct((t for t in facts.traits if t.rarity <= RARE), MOST_UNUSUAL)
-        if facts.surroundings:
+        if facts.surroundings and facts.measures:
             return unusual
         by_name = {trait.column: trait for trait in facts.traits}
         deciding = hunch.deciding_columns() if hunch else []
         telling = [*unusual, *(by_name[name] for name in deciding if name in by_name)]
         return norms.distinct([*telling, *facts.traits], MOST_TELLING)
 
-    def _nearest(
-        self, facts: Facts, labelled: list[_Known], names: dict[int, str | None]
-    ) -> list[Related]:
+    def _nearest(self, facts: Facts, marks: Marks) -> list[Related]:
+        with self._lock:  # the flow just answered is among these before `study` has seen it
+            known = {flow: _Known(each.brief, each.point) for flow, each in self._facts.items()}
+        known |= self._labelled
+        known.pop(facts.brief.id, None)
+        labelled = [each for flow, each in known.items() if marks.name_of(flow)]
         if not labelled:
             return []
         gaps = distances(facts.point[None], np.array([each.point for each in labelled]))[0]
         return [
             Related(
                 labelled[at].brief,
-                names[labelled[at].brief.id],
-                next(word for most, word in LIKENESS if gaps[at] <= most * self._usual_distance),
+                marks.name_of(labelled[at].brief.id),
+                next(word for most, word in LIKENESS if gaps[at] <= most * self._width),
             )
             for at in np.argsort(gaps, kind="stable")[:NEAREST]
         ]
 
-    def _verdicts(self, flow: int, labels: Labels) -> tuple[list[Verdict], list[Verdict]]:
+    def _verdicts(self, flow: int, marks: Marks) -> tuple[Verdicts, Verdicts]:
         """The labels of other flows in this one's conversation, and to its destination."""
         if not self.traffic:
             return [], []
-        there = np.flatnonzero(self.traffic.same_destination(flow, labels.ids))
-        there = there[labels.ids[there] != flow]
-        together = there[self.traffic.same_conversation(flow, labels.ids[there])]
-        return _tally(labels, together), _tally(labels, there)
-
-
-def _tally(labels: Labels, rows: Ids) -> list[Verdict]:
-    counts = np.bincount(labels.classes[rows])
-    return [Verdict(labels.names[at], int(counts[at])) for at in np.argsort(-counts) if counts[at]]
+        # From the shorter of two lists, since either can run to millions.
+        if len(labelled := marks.labels.ids) < self.traffic.flows_to(flow):
+            there = labelled[self.traffic.same_destination(flow, labelled)]
+        else:
+            there = self.traffic.destination_of(flow)
+            there = there[marks.are_labelled(there)]
+        there = there[there != flow]
+        return marks.counts(there[self.traffic.same_conversation(flow, there)]), marks.counts(there)

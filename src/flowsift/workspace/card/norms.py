@@ -14,6 +14,7 @@ from flowsift.schema import Role
 from flowsift.workspace.card import wording
 
 SAMPLE_ROWS = 20_000
+FEWEST_FOR_A_SHARE = 5
 RARE = 0.05  # the largest share of flows that can be this extreme, for a value to be unusual
 TYPICAL = 0.6  # the largest share of flows on one side of a typical value
 ALIKE = 0.9  # rank correlation above which two columns state one fact
@@ -99,7 +100,8 @@ class Norms:
     def _of_category(self, name: str, cell: object) -> Trait:
         counts, spelling = self._counts[name], wording.text(cell)
         share, [(commonest, _)] = counts[spelling] / self._size, counts.most_common(1)
-        remark = f"in {wording.percent(share)} of flows" if share else "in hardly any other flow"
+        measurable = counts[spelling] >= FEWEST_FOR_A_SHARE or share > RARE
+        remark = f"in {wording.percent(share)} of flows" if measurable else "in very few flows"
         usual = "" if commonest == spelling else f"most often {wording.value_of(name, commonest)}"
         shown = wording.value_of(name, spelling)
         return Trait(name, wording.title_of(name), shown, remark, usual, share)

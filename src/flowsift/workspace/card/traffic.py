@@ -97,6 +97,14 @@ class Traffic:
         """The flows with the same source, destination, port and protocol."""
         return np.sort(self._ids[self._conversation(self._places[flow])]).astype(np.int64)
 
+    def flows_to(self, flow: int) -> int:
+        """How many flows have this one's destination."""
+        return len(self._to[self._destination[self._places[flow]]])
+
+    def destination_of(self, flow: int) -> Ids:
+        """The flows with the same destination."""
+        return self._ids.take(self._to[self._destination[self._places[flow]]]).astype(np.int64)
+
     def same_destination(self, flow: int, others: Ids) -> NDArray[np.bool_]:
         destinations = self._destination[self._places[others]]
         return np.asarray(destinations == self._destination[self._places[flow]])
@@ -114,7 +122,7 @@ class Traffic:
         edges = start + np.ceil(np.linspace(0, length, TIMELINE_BARS + 1)).astype(np.int64)
         return Conversation(
             len(members),
-            wording.span((times[-1] - times[0]) / SECOND) if len(times) > 1 else None,
+            wording.span((times[-1] - times[0]) / SECOND) if times[-1] > times[0] else None,
             _rhythm(np.diff(times) / SECOND),
             np.diff(times.searchsorted(edges)).tolist(),
             int(edges.searchsorted(self._time[place], side="right")) - 1,
@@ -124,7 +132,7 @@ class Traffic:
         place = self._places[flow]
         members = self._to[self._destination[place]]
         ports = pl.Series("port", self._port[members]).value_counts()
-        ports = ports.filter(~pl.col("port").is_in([-1, int(self._port[place])]))
+        ports = ports.filter(~pl.col("port").is_in([-1, 0, int(self._port[place])]))
         first_seen = None
         if place < self._dated:
             earlier = (self._time[place] - self._time[members[0]]) / SECOND

@@ -104,6 +104,8 @@ def percent(share: float) -> str:
 
 
 def _scaled(value: float, units: tuple[tuple[float, str], ...], plain: str) -> str:
-    size, unit = next(((size, unit) for size, unit in units if value >= size), (1, plain))
+    size, unit = next(
+        ((size, unit) for size, unit in units if size <= value < math.inf), (1, plain)
+    )
     scaled = value / size
     return f"{number(round(scaled, 1 if scaled < 10 else 0))} {unit}"

@@ -14,30 +14,41 @@ export function families(root) {
   async function rename({ name }) {
     const attributes = { value: name, required: true, maxlength: LONGEST_NAME };
     const new_name = await askText("Rename a family", "New name", "Rename", attributes);
-    if (new_name && new_name !== name) await change("rename", { name, new_name }, `Renamed ${name} to ${new_name}`);
+    if (new_name && new_name !== name)
+      await change("rename", { name, new_name }, `Renamed ${name} to ${new_name}`);
   }
 
   async function merge({ name }) {
     const others = known.tally.families.filter((family) => family.name !== name);
     const into = select(others.map((family) => [family.name, family.name]));
-    const content = [h("p", "Every flow labelled ", chip(name), " joins the family that you choose."), field("Merge into", into)];
+    const content = [
+      h("p", "Every flow labelled ", chip(name), " joins the family that you choose."),
+      field("Merge into", into),
+    ];
     if (await dialog("Merge families", content, "Merge")) {
       await change("merge", { name, into: into.value }, `Merged ${name} into ${into.value}`);
     }
   }
 
-  const mark = ({ name, benign }) => change("mark", { name, benign: !benign }, `${name} is ${benign ? "an attack" : "benign"}`);
+  const mark = ({ name, benign }) =>
+    change("mark", { name, benign: !benign }, `${name} is ${benign ? "an attack" : "benign"}`);
 
   const all = known.tally.families;
   const rows = all.map((family) => {
-    const action = (text, work) => button(text, attempt("Not saved.", () => work(family)), ".small");
+    const action = (text, work) =>
+      button(
+        text,
+        attempt("Not saved.", () => work(family)),
+        ".small",
+      );
     return [
       chip(family.name),
       family.benign ? "Benign" : "Attack: raises alerts",
       number(family.flows),
       h(
         "div.row.end",
-        family.name.toLowerCase() !== "benign" && action(family.benign ? "Mark as attack" : "Mark as benign", mark),
+        family.name !== known.tally.plain_benign &&
+          action(family.benign ? "Mark as attack" : "Mark as benign", mark),
         action("Rename", rename),
         all.length > 1 && action("Merge", merge),
       ),
@@ -47,8 +58,16 @@ export function families(root) {
     root,
     h(
       "div.page",
-      heading("Families", "The kinds of traffic that you have named. Mark a harmless one, such as a backup job, as benign, and it raises no alerts."),
-      panel(null, rows.length ? table(["Family", "Kind", "Labelled flows", ""], rows) : muted("None yet. Press N on a card to name one.")),
+      heading(
+        "Families",
+        "The kinds of traffic that you have named. Mark a harmless one, such as a backup job, as benign, and it raises no alerts.",
+      ),
+      panel(
+        null,
+        rows.length
+          ? table(["Family", "Kind", "Labelled flows", ""], rows)
+          : muted("None yet. Press N on a card to name one."),
+      ),
     ),
   );
 }
