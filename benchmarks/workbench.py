@@ -4,7 +4,7 @@
 
 Each answer is the generated log's own label. The clock runs in the page, from the key's event to
 the frame after the next card is drawn, so it includes saving the answer to disk. One run answers
-single flows; the other labels whole conversations, and so ends with most of the pool labelled.
+single flows; the other labels whole conversations, which leaves far more flows labelled.
 `--folder` keeps the log and the workspace for the next time.
 """
 
@@ -42,16 +42,17 @@ STOPWATCH = """() => {
 
 def answer_times(page: Page, workspace: Workspace, answers: int, pause: float, whole: bool):
     page.evaluate(STOPWATCH)
-    shift, laps = "Shift+" if whole else "", []
+    shift, keys, laps = "Shift+" if whole else "", {"benign": "b"}, []
     for _ in range(answers):
         family = workspace.pool.take([page.evaluate("watch()")])["label"].item()
         time.sleep(pause)
-        if family == "benign":
-            page.keyboard.press(f"{shift}b")
+        if family in keys:
+            page.keyboard.press(shift + keys[family])
         else:
             page.keyboard.press(f"{shift}n")
             page.keyboard.insert_text(family)
             page.keyboard.press("Enter")
+            keys[family] = f"Digit{len(keys)}"
         laps.append(page.evaluate("lap"))
     return laps
 
