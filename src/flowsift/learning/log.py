@@ -200,7 +200,7 @@ class LabelLog:
             if twice := [name for name, count in names.items() if count > 1]:
                 raise InputError(
                     f"Taking back {self._groups[step][0].name} would leave two classes called "
-                    f"'{twice[0]}'. Rename the present one first."
+                    f"'{twice[0]}'. Rename the present one, then take back step {step}."
                 )
             outgoing.append(Event(Kind.UNDO, step, time.time(), Origin(by=by)))
             return Step.of(self._groups[step])

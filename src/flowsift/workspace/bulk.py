@@ -49,7 +49,8 @@ def label_conversation(
     """
     asked = flow_ids([flow], len(learner.pool))
     together = conversation_of(learner.pool, flow) if members is None else members
-    others = np.setdiff1d(np.asarray(together, np.int64), asked)
+    distinct = pl.Series(np.asarray(together, np.int64)).sort().unique().to_numpy()
+    others = distinct[distinct != flow]
     weight = CONVERSATION_WEIGHT / max(CONVERSATION_WEIGHT, len(others))
     text = f"the conversation of flow {flow} as {name}"
     with learner.log.changing(text, Origin(by=by), flow=flow) as change:
@@ -66,4 +67,4 @@ def conversation_of(pool: Pool, flow: int) -> Ids:
         return np.array([flow], np.int64)
     same = (pl.col(name).eq_missing(row[name].item()) for name in key)
     found = pool.scan().filter(same).select(FLOW_ID).collect(engine="streaming")
-    return np.union1d(found[FLOW_ID].to_numpy(), [flow])
+    return found[FLOW_ID].sort().to_numpy()
