@@ -84,7 +84,7 @@ def study(
 
     tables = {
         **results.tables(),
-        "s-max": Table("Layer 1 against s_max: natural shares, leak-free", sizes),
+        "s-max": Table("Layer 1 against s_max: natural shares, leak-free", sizes, decimals=6),
         "single-columns": alone,
     }
     if design and variants:

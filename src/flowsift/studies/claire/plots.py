@@ -28,11 +28,9 @@ def _curves(results: Results, metric: str) -> Plot:
     names = [name for name in figures["strategy"].unique(maintain_order=True) if name != "random"]
     inks = zip(cycle(COLOURS[:-1]), cycle(f"{marker}-" for marker in "osD^vP"))
     looks = {**dict(zip(names, inks, strict=False)), "random": (GREY, ".--")}
-    panels = []
+    shown = figures[metric].to_numpy()
+    limits, panels = (shown.min() - 0.03, shown.max() + 0.03), []  # one scale, or gaps would hide
     for source in reversed(_TITLES):  # the published row is last, since it has no natural pool
-        peers = (figures["protocol"] == PUBLISHED) == (source == PUBLISHED)
-        alike = figures[metric].filter(peers).to_numpy()  # both protocols share a scale
-        limits = alike.min(initial=1) - 0.03, alike.max(initial=0) + 0.03
         for shares in pools:
             cases = figures.filter(protocol=source, shares=shares)
             lines = {

@@ -51,7 +51,7 @@ def study(
 
     is_papers = binary and data.is_from(BOT_IOT)
     if is_papers:
-        notes.append("The paper gives no figure for the routed model; its parts are above 0.9999.")
+        notes.append("The paper scores no routed model; the models that it picks exceed 0.9999.")
     if added := int((~data.natural).sum()):
         notes.append(f"Benign rows are scarce, so {added:,} more were drawn than is their share.")
     alone, suspects = single_columns(published, left_out)
