@@ -126,10 +126,10 @@ class Cluster:
 
     def result(self, task: "Future[Any]") -> Any:
         from distributed import KilledWorker
-        from distributed.comm import CommClosedError
+        from distributed.comm.core import CommClosedError
 
         try:
-            value, said = task.result()  # type: ignore[no-untyped-call]
+            value, said = task.result()
         except KilledWorker as error:
             raise InputError(
                 "Several workers died on the same piece of the input. See their logs: they may "

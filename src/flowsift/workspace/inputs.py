@@ -20,11 +20,11 @@ class Input(NamedTuple):
 
 
 def identified(files: Iterable[str]) -> dict[str, Input]:
-    """Pipes are left out, since looking at one uses it up."""
+    """Pipes are left out, since looking at one uses it up; and so are empty files."""
     return {
         file: Input(str(path.absolute()), path.stat().st_size, opening_of(file))
         for file in files
-        if (path := Path(file)).is_file()
+        if (path := Path(file)).is_file() and path.stat().st_size
     }
 
 
