@@ -149,7 +149,7 @@ def test_collected_flows_are_few_asked_about_first_and_not_collected_twice(run, 
     printed = run("detect", home.model, strangers(home, 600), "--collect", "home")
     assert "Time to relabel" in printed.err
     workspace = Workspace(Path("home"))
-    assert 10 < len(workspace.pool.urgent) == workspace.size - 3000 <= 100
+    assert 10 < len(workspace.pool.urgent) == workspace.size - 3000 <= 200
     assert (workspace.pool.take(workspace.learner().ask(3))["duration"] == 1e6).all()
     run("detect", home.model, "strange.log", "--collect", "home")
     pool = Workspace(Path("home")).pool
@@ -287,3 +287,17 @@ def test_a_service_takes_a_new_model_outlives_a_damaged_one_and_collects(run, st
     service.stop()
     assert {record["label"] for record in records_in("stdout")[60:]} <= {"benign", "x"}
     assert len(Workspace(Path("home")).pool.urgent) > 10
+
+
+def test_a_followed_table_skips_text_among_numbers_and_tells_of_drift_once(start):
+    sizes = pl.DataFrame({"size": [50, 60, 900] * 50})
+    flowsift.fit(sizes, ["benign", "benign", "flood"] * 50).save("model")
+    append(b"size,note\n", b"many,x\n", b"900,x\n")
+    service = start("model", "conn.log", "--follow")
+    service.until(lambda: records_in("stdout"))
+    append(b"1000000,x\n" * 11_000)
+    service.until(lambda: "Time to relabel" in service.said)
+    service.stop()
+    assert "Skipped 1 bad line." in service.said
+    assert sum(latest(records_in("stdout")).values()) == 11_001
+    assert [record["alert"]["signature_id"] for record in records_in("stdout")].count(1900004) == 1

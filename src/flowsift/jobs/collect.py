@@ -8,44 +8,62 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from flowsift.clustering.distance import as_points
 from flowsift.clustering.landmarks import Landmarks
 from flowsift.detection import Detector
+from flowsift.detection.incident import Kind
+from flowsift.detection.incidents import kinds_of
 from flowsift.features import Encoder
+from flowsift.features.encoder import Codes
+
+Looks = NDArray[np.uint64]
 
 QUOTA = 100  # flows for each reason, from one run over files
 PERIOD, REFILL = 600.0, 10  # while following, each period in seconds adds this much to the quota
 SURE = 0.6  # a likeliest class with a smaller share of the votes is uncertain
-_RESERVOIR = 4_000  # flows that wait for each reason
+OUTSIDE = 1 / 3  # and so is a flow this far from the pool, as a share of the way to unknown
+SPREAD = 0.25  # of a sample is picked by distance, and the rest at random
+_RESERVOIR, _OF_ONE_LOOK = 4_000, 400  # flows that wait for each reason
 _REMEMBERED = 5_000  # collected flows that new ones must differ from
 _GRAIN = 4  # flows look alike if their bytes differ only in this many low bits
 
 
 class Sample(NamedTuple):
-    """A uniform sample that merges: the flows that drew the lowest lots."""
+    """A random sample that merges: the flows that drew the lowest lots."""
 
     flows: pl.DataFrame
-    lots: NDArray[np.uint64]
+    draws: pl.DataFrame  # for each flow, its `lot` and `look`
 
     def lowest(self) -> "Sample":
-        kept = np.unique(self.lots, return_index=True)[1][:_RESERVOIR]
-        return Sample(self.flows[kept], self.lots[kept])
+        """No look has more than a share, so that a flood leaves room for others."""
+        draws = self.draws.with_row_index().unique("lot").sort("lot")
+        kept = draws.filter(pl.int_range(pl.len()).over("look") < _OF_ONE_LOOK).head(_RESERVOIR)
+        return Sample(self.flows[kept["index"]], kept.drop("index"))
 
 
 Candidates = dict[str, Sample]  # by the reason to collect them
 
 
 def candidates_among(detector: Detector, flows: pl.DataFrame, verdicts: pl.DataFrame) -> Candidates:
-    new, unknown = verdicts["new_device"].to_numpy(), verdicts["unknown"].to_numpy()
-    shares = detector.predict_proba(flows)
-    unexplained = verdicts["alert"].to_numpy() & detector.benign[shares.argmax(axis=1)]
-    wanted = {
-        "unknown": unknown & ~new,
-        "from new devices": new,
-        "uncertain": (unexplained | (shares.max(axis=1) < SURE)) & ~unknown & ~new,
-    }
-    picked = {reason: flows.filter(rows) for reason, rows in wanted.items()}
-    # A lot is a hash of the flow, so the sample does not depend on the batches.
-    return {why: Sample(some, some.hash_rows().to_numpy()).lowest() for why, some in picked.items()}
+    def study(codes: Codes) -> pl.DataFrame:
+        votes = detector.forest.probabilities(codes)
+        points, novelty = as_points(codes), detector.novelty
+        # The trees can be sure of a new family, when it is nearest to one that they know.
+        gaps = np.minimum(novelty.usual.distances(points), novelty.attacks.distances(points))
+        unsure = (votes.max(axis=0) < SURE) | (gaps > OUTSIDE * detector.thresholds.unknown)
+        return pl.DataFrame({"unsure": unsure, "look": _looks(codes)})
+
+    studied, new = pl.concat(detector.encoder.map(study, flows)), verdicts["new_device"]
+    suspicious = kinds_of(detector, verdicts)["kind"] == Kind.SUSPICIOUS.value
+    doubted = verdicts["unknown"] | studied["unsure"] | (verdicts["alert"] & suspicious)
+
+    def sample(wanted: pl.Series) -> Sample:
+        some = flows.filter(wanted)
+        # A lot is a hash of the flow, so the sample does not depend on the batches.
+        draws = pl.DataFrame({"lot": some.hash_rows(), "look": studied["look"].filter(wanted)})
+        return Sample(some, draws).lowest()
+
+    return {"unknown or uncertain": sample(doubted & ~new), "from new devices": sample(new)}
 
 
 class Collector:
@@ -76,7 +94,7 @@ class Collector:
                 self._checked = True
             if earlier := self._waiting.get(reason):
                 flows = pl.concat([earlier.flows, sample.flows], how="diagonal_relaxed")
-                sample = Sample(flows, np.concatenate([earlier.lots, sample.lots])).lowest()
+                sample = Sample(flows, pl.concat([earlier.draws, sample.draws])).lowest()
             self._waiting[reason] = sample
 
     def flush(self) -> None:
@@ -91,7 +109,7 @@ class Collector:
         self._workspace.refresh()
         pool = self._workspace.pool
         encoder, earlier = pool.summary.encoder, pool.urgent[-_REMEMBERED:]
-        seen = set(_looks(pool.codes(earlier))) if len(earlier) else set()
+        seen = _looks(pool.codes(earlier)) if len(earlier) else np.empty(0, np.uint64)
         picks = {
             reason: _varied(sample.flows, encoder, seen, quota)
             for reason, sample in waiting.items()
@@ -103,15 +121,20 @@ class Collector:
             self.collected[reason] = self.collected.get(reason, 0) + len(flows)
 
 
-def _looks(codes: NDArray[np.uint8]) -> list[bytes]:
-    return list(map(bytes, np.ascontiguousarray(codes.T >> _GRAIN)))
+def _looks(codes: Codes) -> Looks:
+    """A hash of each flow's coarsened bytes."""
+    looks = np.zeros(codes.shape[1], np.uint64)
+    for feature in codes:
+        looks *= np.uint64(0x9E3779B97F4A7C15)
+        looks += feature >> _GRAIN
+    return looks
 
 
-def _varied(flows: pl.DataFrame, encoder: Encoder, seen: set[bytes], quota: int) -> pl.DataFrame:
-    """Half at random, which shows what is common, and half by distance, which finds the rare."""
-    codes = encoder.encode(flows)
-    fresh = np.flatnonzero([look not in seen for look in _looks(codes)])
+def _varied(flows: pl.DataFrame, encoder: Encoder, seen: Looks, quota: int) -> pl.DataFrame:
+    """Some at random, which shows what is common, and some by distance, which finds the rare."""
+    codes, far = encoder.encode(flows), int(SPREAD * quota)
+    fresh = np.flatnonzero(~np.isin(_looks(codes), seen))
     if not len(fresh):
         return flows.clear()
-    spread = fresh[Landmarks.of(codes[:, fresh]).thinned(quota - quota // 2, seed=0).ids]
-    return flows[np.union1d(fresh[: quota // 2], spread)]
+    spread = fresh[Landmarks.of(codes[:, fresh]).thinned(far, seed=0).ids]
+    return flows[np.union1d(fresh[: quota - far], spread)]

@@ -22,6 +22,7 @@ from flowsift.jobs.watch import Watch
 Tell = Callable[[str], None]
 
 POLL = 0.2  # seconds
+_TRICKLE = 1 << 16  # bytes in one read
 SAVE_EVERY = 30.0  # seconds. Rare enough for a flash card: a crash only repeats this much work.
 
 
@@ -91,7 +92,8 @@ def follow(
             for flows in lines.add(piece) if piece else ():
                 judged, sample = _judge(watch, context.add(flows), on_bad)
                 journal.write(watch.add(judged))
-            journal.write(watch.news(idle=piece is None))
+            caught_up = piece is None or (piece.name == str(log) and len(piece.data) < _TRICKLE)
+            journal.write(watch.news(idle=caught_up))
             if watch.drifted and not drifted:
                 tell(f"Time to relabel: {watch.drifted}")
             collect_if_due(watch, tell)
@@ -99,7 +101,7 @@ def follow(
             if overdue or (piece and piece.starts_file):
                 saved_at, saved_rows = save(), watch.rows
             # Small batches cost as much as large ones, so let a trickle gather.
-            if piece is None or len(piece.data) < 1 << 16:
+            if caught_up:
                 time.sleep(POLL)
         journal.write(watch.pause())
         save()
