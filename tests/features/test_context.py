@@ -57,8 +57,9 @@ def by_definition(flows, horizon):
             logged = rows[max(0, at - horizon) : at + 1]
             latest = [f for f in logged if (f[host], f["arp"]) == (flow[host], flow["arp"])][-32:]
             past = [f for f in latest if f["end"] and abs(f["end"] - flow["end"]) <= MINUTE]
-            span = gap(past[0], flow)
-            values[f"ctx_{side}_flows"] = len(past) if len(past) < 32 else 32 * MINUTE // span
+            overflowing = len(latest) == 32 and past[0] is latest[0] and len(past) > 16
+            span = max(gap(f, flow) for f in past) if overflowing else MINUTE
+            values[f"ctx_{side}_flows"] = len(past) * MINUTE // span
             values[f"ctx_{side}_peers"] = len({f[peer] for f in past})
             values[f"ctx_{side}_ports"] = len({f["dst_port"] for f in past})
             failed = [f["dst_pkts"] < (2 if f["proto"] == "tcp" else 1) for f in past]
@@ -86,8 +87,6 @@ def gap(one, other):
 )
 def test_values_follow_the_definition_however_the_flows_are_cut(seed, hosts, pace, horizon, cuts):
     flows = traffic(seed, 600, hosts, pace)
-    if pace < 1:  # in order, so that pasts fill up
-        flows = flows.with_columns(duration=0.25, ts=pl.col("ts").forward_fill().cum_max())
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(context, "HORIZON", horizon)
         patch.setattr(context, "CHUNK_ROWS", 550)
@@ -118,6 +117,12 @@ def test_a_scan_a_flood_and_a_beacon_each_show():
     flood = with_context(flows_at(np.arange(500) / 100))
     assert flood["ctx_dst_flows"][-1] == pytest.approx(6000, rel=0.05)
     assert with_context(flows_at([0, 20, 40, 45]))["ctx_regularity"].to_list() == [0, 0, 1, 0.25]
+
+
+def test_a_late_flow_does_not_hide_a_flood():
+    seconds = np.arange(200) / 100
+    seconds[190] = -300
+    assert with_context(flows_at(seconds))["ctx_src_flows"][-1] == pytest.approx(6000, rel=0.05)
 
 
 def test_an_older_capture_read_after_a_newer_one_keeps_its_values():

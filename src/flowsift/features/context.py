@@ -18,15 +18,15 @@ from flowsift.features.context_counts import Traffic, count_pasts
 from flowsift.features.frames import Flows, as_frame
 from flowsift.schema import FLOW_COLUMNS, is_sensor_table
 
-HORIZON = 50_000  # rows: a flow that is logged later than this has lost its past
+HORIZON = 50_000  # rows; nothing logged earlier is in a flow's past
 WINDOW = 60_000_000  # microseconds
 CHUNK_ROWS = 400_000
 DESCRIPTIONS = {
-    "ctx_src_flows": "flows from this source in a minute",
+    "ctx_src_flows": "pace of this source, in flows a minute",
     "ctx_src_peers": "hosts that this source called in a minute",
     "ctx_src_ports": "ports that this source called in a minute",
     "ctx_src_failed": "share of this source's flows that failed",
-    "ctx_dst_flows": "flows to this destination in a minute",
+    "ctx_dst_flows": "pace of the flows to this destination, per minute",
     "ctx_dst_peers": "hosts that called this destination in a minute",
     "ctx_dst_ports": "ports of this destination that were called in a minute",
     "ctx_dst_failed": "share of the flows to this destination that failed",

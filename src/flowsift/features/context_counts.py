@@ -1,8 +1,8 @@
 """The kernels that count, for each flow, what its host has just been doing.
 
 Rows are first put in order of host, so that a flow's past lies right before it. A past is then
-one bit for each of the `DEPTH` rows up to the flow, and every step compares a block of rows with
-the same block shifted by one lag, which vector instructions do without branches.
+one bit for each of the `DEPTH` rows up to the flow, and each step is a loop of fixed length over
+a block of rows, which vector instructions run without branches.
 """
 
 from typing import NamedTuple
@@ -76,8 +76,9 @@ def _count(
     kept, end = np.zeros((6, DEPTH + _BLOCK), np.uint32), np.zeros(DEPTH + _BLOCK, np.int64)
     host, peer, port, place = kept[0], kept[1], kept[2], kept[3]
     same_peer, same_port = kept[4], kept[5]
-    counts = np.empty((4, _BLOCK), np.uint32)
-    past, failures, peer_count, port_count = counts[0], counts[1], counts[2], counts[3]
+    counts = np.empty((5, _BLOCK), np.uint32)
+    past, span, failures = counts[0], counts[1], counts[2]
+    peer_count, port_count = counts[3], counts[4]
     host[:], bits = _NOBODY, 0
     for first in range(0, len(order), _BLOCK):
         rows = order[first : first + _BLOCK]
@@ -90,25 +91,25 @@ def _count(
             host[here], peer[here], port[here] = hosts[row], peers[row], ports[row]
             place[here], end[here] = row, ends[row]
             failures[at] = bits = bits << 1 | failed[row]
-        _find_pasts(host, place, end, window, horizon, past)
+        _find_pasts(host, place, end, window, horizon, past, span)
         _count_distinct(peer, same_peer, past, peer_count)
         _count_distinct(port, same_port, past, port_count)
         for at in range(len(rows)):
             if rows[at] < known:
                 continue
             row, here = np.uint32(rows[at] - known), DEPTH + at
-            flows = np.float32(_ones(past[at]))
-            out[3, row] = np.float32(_ones(past[at] & failures[at])) / flows
-            pace = np.float32(DEPTH * window / _gap(end[here], end[at + 1]))
-            out[0, row] = np.floor(pace) if flows == DEPTH else flows
+            flows = _ones(past[at])
+            out[3, row] = np.float32(_ones(past[at] & failures[at])) / np.float32(flows)
+            # Not only when all are in it, or one late flow would hide a flood from the next 31.
+            overflowing = (past[at] >> (DEPTH - 1) == 1) & (flows > DEPTH // 2)
+            out[0, row] = np.floor(flows * window / span[at]) if overflowing else flows
             out[1, row], out[2, row] = peer_count[at], port_count[at]
             if len(regularity):
+                # The two gaps between this flow and the last two to the same peer and port.
                 alike = np.int64(past[at] & same_peer[here] & same_port[here])
                 rest = alike & (alike - 1)
-                near, far = (
-                    end[np.uint32(here - _lowest(alike))],
-                    end[np.uint32(here - _lowest(rest))],
-                )
+                near = end[np.uint32(here - _lowest(alike))]
+                far = end[np.uint32(here - _lowest(rest))]
                 one, other = _gap(end[here], near), _gap(near, far)
                 regularity[row] = min(one, other) / max(one, other) if rest else 0
 
@@ -121,7 +122,9 @@ def _find_pasts(
     window: int,
     horizon: int,
     past: Bits,
+    span: NDArray[np.uint32],
 ) -> None:
+    """Fills in each row's past, and how far from its own end the furthest of them ended."""
     for at in range(_BLOCK):
         here, bits = DEPTH + at, np.uint32(0)
         for lag in range(DEPTH):
@@ -131,11 +134,12 @@ def _find_pasts(
             )
         past[at] = bits
     for at in range(_BLOCK):
-        near = 0
+        here, bits, furthest = DEPTH + at, 0, _TICK
         for lag in range(DEPTH):
-            apart = np.uint64(end[DEPTH + at] - end[DEPTH + at - lag] + window)
-            near |= (1 << lag) if apart <= np.uint64(2 * window) else 0
-        past[at] &= near
+            apart = abs(end[here] - end[here - lag])
+            bit = past[at] & (1 << lag) if apart <= window else 0
+            bits, furthest = bits | bit, max(furthest, apart if bit else 0)
+        past[at], span[at] = bits, furthest
 
 
 @kernel
