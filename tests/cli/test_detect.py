@@ -149,7 +149,7 @@ def test_collected_flows_are_few_asked_about_first_and_not_collected_twice(run, 
     printed = run("detect", home.model, strangers(home, 600), "--collect", "home")
     assert "Time to relabel" in printed.err
     workspace = Workspace(Path("home"))
-    assert 10 < len(workspace.pool.urgent) == workspace.size - 3000 <= 200
+    assert 10 < len(workspace.pool.urgent) == workspace.size - 3000 <= 120
     assert (workspace.pool.take(workspace.learner().ask(3))["duration"] == 1e6).all()
     run("detect", home.model, "strange.log", "--collect", "home")
     pool = Workspace(Path("home")).pool

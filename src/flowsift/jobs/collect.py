@@ -1,6 +1,7 @@
 """A bounded, varied sample of the flows that a detector is unsure of, for a workspace's pool."""
 
 import time
+from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,8 +19,10 @@ from flowsift.features.encoder import Codes
 
 Looks = NDArray[np.uint64]
 
-QUOTA = 100  # flows for each reason, from one run over files
-PERIOD, REFILL = 600.0, 10  # while following, each period in seconds adds this much to the quota
+DOUBTED, NEW = "unknown or uncertain", "from new devices"
+# A new device is nearly always harmless, and must not use up the labels that an attack needs.
+QUOTAS = {DOUBTED: 100, NEW: 20}
+PERIOD, REFILL = 600.0, 0.1  # while following, each period in seconds restores this much of a quota
 SURE = 0.6  # a likeliest class with a smaller share of the votes is uncertain
 OUTSIDE = 1 / 3  # and so is a flow this far from the pool, as a share of the way to unknown
 SPREAD = 0.25  # of a sample is picked by distance, and the rest at random
@@ -63,7 +66,7 @@ def candidates_among(detector: Detector, flows: pl.DataFrame, verdicts: pl.DataF
         draws = pl.DataFrame({"lot": some.hash_rows(), "look": studied["look"].filter(wanted)})
         return Sample(some, draws).lowest()
 
-    return {"unknown or uncertain": sample(doubted & ~new), "from new devices": sample(new)}
+    return {DOUBTED: sample(doubted & ~new), NEW: sample(new)}
 
 
 class Collector:
@@ -103,7 +106,7 @@ class Collector:
 
         now, waiting, self._waiting = time.monotonic(), self._waiting, {}
         periods = np.inf if self._added_at is None else (now - self._added_at) / PERIOD
-        quota, self._added_at = int(min(QUOTA, REFILL * max(1, periods))), now
+        share, self._added_at = min(1, REFILL * max(1, periods)), now
         if not any(len(sample.flows) for sample in waiting.values()):
             return
         self._workspace.refresh()
@@ -111,7 +114,7 @@ class Collector:
         encoder, earlier = pool.summary.encoder, pool.urgent[-_REMEMBERED:]
         seen = _looks(pool.codes(earlier)) if len(earlier) else np.empty(0, np.uint64)
         picks = {
-            reason: _varied(sample.flows, encoder, seen, quota)
+            reason: _varied(sample.flows, encoder, seen, round(share * QUOTAS[reason]))
             for reason, sample in waiting.items()
         }
         if picks := {reason: flows for reason, flows in picks.items() if len(flows)}:
@@ -132,7 +135,7 @@ def _looks(codes: Codes) -> Looks:
 
 def _varied(flows: pl.DataFrame, encoder: Encoder, seen: Looks, quota: int) -> pl.DataFrame:
     """Some at random, which shows what is common, and some by distance, which finds the rare."""
-    codes, far = encoder.encode(flows), int(SPREAD * quota)
+    codes, far = encoder.encode(flows), ceil(SPREAD * quota)
     fresh = np.flatnonzero(~np.isin(_looks(codes), seen))
     if not len(fresh):
         return flows.clear()
