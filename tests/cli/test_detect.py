@@ -124,6 +124,7 @@ def test_a_bad_line_stops_a_file_unless_it_may_be_skipped(run, home):
         (["a.log", "b.log"], "one log file"),
         (["nowhere/conn.log"], "no such file"),
         (["conn.log", "-o", "out.parquet"], ".jsonl"),
+        (["conn.log", "-o", "nowhere/out.jsonl"], "folder nowhere does not exist"),
         (["conn.log", "--checkpoint", "notes.txt"], "is no flowsift checkpoint"),
         (["conn.log.gz", "-o", "out.jsonl"], "compressed"),
     ],

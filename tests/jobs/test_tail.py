@@ -184,3 +184,24 @@ def test_an_endless_line_is_one_bad_line_and_takes_no_room(pair):
     sensor.write()
     assert reader.read() == list(range(6))
     assert len(reader.bad) == 1
+
+
+def test_a_deleted_log_is_read_to_its_end(pair):
+    sensor, reader = pair
+    sensor.write()
+    reader.read()
+    sensor.write()
+    sensor.rename().unlink()
+    sensor.write()
+    assert reader.read() == list(range(9))
+
+
+def test_a_damaged_archive_is_reported_and_passed(pair):
+    sensor, reader = pair
+    sensor.write(50_000)
+    sensor.pack()
+    archive = next(sensor.log.parent.glob("*.gz"))
+    archive.write_bytes(archive.read_bytes()[:-8] + b"no check")
+    sensor.write()
+    with pytest.warns(InputWarning, match="missed"):
+        assert reader.read()[-3:] == [50_000, 50_001, 50_002]

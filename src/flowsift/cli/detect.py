@@ -118,6 +118,9 @@ def _follow(
     state = state or default_path(model.paths[0], log, output, watch.shape)
     if output and output.resolve() in (state.resolve(), log.resolve()):
         raise InputError(f"{output} cannot be the log or the checkpoint too. Name another file.")
+    for path in filter(None, (output, state)):
+        if not path.parent.is_dir():
+            raise InputError(f"{path}: the folder {path.parent} does not exist. Create it first.")
     checkpoint, signals = Checkpoint(state, log, watch), list[int]()
     with checkpoint.claimed(), _on_stop(lambda number, frame: signals.append(number)):
         follow(

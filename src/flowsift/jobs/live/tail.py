@@ -73,8 +73,8 @@ class Tail:
             place = self.position
             # Asked before reading: a writer that has begun the next file has left this one.
             superseded = self._superseded(file)
-            data = self._stream.read(BLOCK)
-            if not file.packed and not self._intact(file, data):
+            data = _read(self._stream, BLOCK)
+            if not file.packed and not self._intact(file, data, superseded):
                 self.close()
             elif data:
                 piece = Piece(data, str(file.path), place.offset == 0)
@@ -107,7 +107,7 @@ class Tail:
             if other.head
         )
 
-    def _intact(self, file: LogFile, data: bytes) -> bool:
+    def _intact(self, file: LogFile, data: bytes, superseded: bool) -> bool:
         """Whether `data` follows what was read before, or the file was emptied in between."""
         place = self.position
         self._stream.seek(place.offset - len(place.recent))
@@ -115,7 +115,8 @@ class Tail:
         self._stream.seek(place.offset + len(data))
         if same and data and place.offset < HEAD and file.path == self._log:
             # A header can be written again as it was, so only a copy shows that it was emptied.
-            return [other.inode for other in self._holders(self._unread())[:1]] == [file.inode]
+            holders = self._holders(self._unread())
+            return holders[0].inode == file.inode if holders else superseded
         return same
 
     def _unread(self) -> list[LogFile]:
@@ -180,11 +181,20 @@ class Tail:
                 return False
             if not file.packed and os.fstat(stream.fileno()).st_ino != file.inode:
                 return False
-            if stream.read(len(place.recent)) != place.recent:
+            if _read(stream, len(place.recent)) != place.recent:
                 return False
             self._holding, self._stream, self._file = stack.pop_all(), stream, file
         place.inode = file.inode
         return True
+
+
+def _read(stream: BinaryIO, size: int) -> bytes:
+    """A damaged archive ends at the damage, or it would stop every later run too."""
+    try:
+        return stream.read(size)
+    except InputError as error:
+        warnings.warn(f"Flows are missed: {error}", InputWarning, stacklevel=2)
+        return b""
 
 
 @contextmanager
@@ -196,6 +206,6 @@ def _reading(file: LogFile, offset: int) -> Iterator[BinaryIO]:
         return
     with closing(source for source in opened(str(file.path))) as sources:
         stream = BufferedReader(next(sources))
-        while offset and (skipped := len(stream.read(min(offset, BLOCK)))):
+        while offset and (skipped := len(_read(stream, min(offset, BLOCK)))):
             offset -= skipped
         yield stream
