@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import precision_recall_fscore_support
 
 from flowsift import InputError, studies
+from flowsift.cli import console, study
 from flowsift.report.charts import Bars, Plot
 from flowsift.report.findings import Findings, Table
 from flowsift.studies import data as drawing
@@ -137,6 +138,18 @@ def test_class_names_stay_text_in_the_files(tmp_path):
     assert report["tables"]["t"] == [{"class": name, "a b": None}]
     assert pl.read_csv(tmp_path / "new/s-t.csv")["class"].to_list() == [f"'{name}"]
     assert (tmp_path / "new/s-p.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_table_too_wide_for_the_terminal_is_shown_in_parts_with_no_word_cut(monkeypatch, capsys):
+    monkeypatch.setattr(console.stdout, "_width", 60)
+    figures = {f"model {at}": [at + 0.25, at + 0.5] for at in range(9)}
+    rows = pl.DataFrame({"figures": "as published", "cluster": [0, 1], **figures})
+    study._show_table(Table("Wide", rows))
+    lines = [line.split() for line in capsys.readouterr().out.splitlines()]
+    for cluster in (0, 1):
+        own = [line[3:] for line in lines if line[:3] == ["as", "published", str(cluster)]]
+        shown = [float(cell) for part in own for cell in part]
+        assert len(own) > 1 and shown == [each[cluster] for each in figures.values()]
 
 
 def test_help_imports_nothing_heavy():

@@ -12,6 +12,9 @@ from flowsift.cli.tables import show_table
 if TYPE_CHECKING:
     from flowsift.report.findings import Findings, Table
 
+_GAP = 2  # between columns
+_WRAPS_AT = 36  # a longer cell is a sentence, and may take several lines
+
 
 def study(
     name: Annotated[
@@ -108,14 +111,35 @@ def _show(findings: "Findings") -> None:
 def _show_table(table: "Table") -> None:
     rows = table.rows
     console.stdout.print(f"\n{table.title}", style="bold")
-    text = [at for at, dtype in enumerate(rows.dtypes) if not dtype.is_numeric()]
-    show_table(
-        rows.columns,
-        ([_cell(value, table.decimals) for value in row] for row in rows.rows()),
-        text=text,
-    )
+    cells = {name: [_cell(value, table.decimals) for value in rows[name]] for name in rows.columns}
+    for part, names in enumerate(_parts(cells, console.stdout.width)):
+        if part:
+            console.stdout.print()
+        text = [at for at, name in enumerate(names) if not rows[name].dtype.is_numeric()]
+        show_table(names, zip(*(cells[name] for name in names), strict=True), text=text)
     if table.caption:
         console.stdout.print(table.caption, style="dim")
+
+
+def _parts(cells: dict[str, list[str]], room: int) -> list[list[str]]:
+    """The columns in groups that fit the terminal, each led by those that tell the rows apart."""
+
+    def width(names: list[str]) -> int:
+        longest = (max(map(len, [*name.split("\n"), *cells[name]])) for name in names)
+        return sum(min(each, _WRAPS_AT) + _GAP for each in longest) - _GAP
+
+    names, keys = list(cells), 1
+    while keys < len(names) - 1:
+        starts = list(zip(*(cells[name] for name in names[:keys]), strict=True))
+        if len(set(starts)) == len(starts):
+            break
+        keys += 1
+    parts = [names[: keys + 1]]
+    for name in names[keys + 1 :]:
+        if width([*parts[-1], name]) > room:
+            parts.append(names[:keys])
+        parts[-1].append(name)
+    return parts
 
 
 def _cell(value: Any, decimals: int) -> str:
