@@ -93,3 +93,9 @@ def test_collected_flows_are_asked_about_first_and_only_until_they_are_covered()
     picks = learner.ask(100)
     assert (picks[:5] >= 4000).all()
     assert (picks[-50:] < 4000).mean() > 0.5
+
+
+def test_a_tight_flood_among_diffuse_traffic_is_shown_at_once():
+    generator = np.random.default_rng(0)
+    flows = np.concatenate([generator.normal(0, 1, (20_000, 8)), np.full((1000, 8), 0.9)])
+    assert (Learner(flows).ask(10) >= 20_000).any()

@@ -22,7 +22,7 @@ def urgent_picks(pool: Pool, labels: Labels, n: int) -> NDArray[np.int64]:
     apart = distances(points, np.vstack([points, as_points(pool.codes(asked))]))
     likeness = np.exp(-apart / (np.median(apart) / 2 + 1)).T
     covered, likeness = likeness[len(ids) :].max(axis=0, initial=0), likeness[: len(ids)]
-    worth, free, picks = np.sqrt(flows) / np.sqrt(flows).sum(), ~np.isin(ids, settled), []
+    worth, free, picks = flows / flows.sum(), ~np.isin(ids, settled), []
     for _ in range(min(n, free.sum())):
         gains = ((likeness - covered).clip(min=0) @ worth) * free
         if gains[best := gains.argmax()] < SMALLEST_GAIN:

@@ -19,12 +19,15 @@ FIRST_LOOK = 10  # labels spent on the main groups before any hunting
 SETTLING_IN = 50  # the same, once an attack has been seen
 HUNTING_BLIND = 0.9  # share of picks that hunt while no attack has been seen
 HUNTING_SURE = 0.4  # the same afterwards, for a forest with no doubts
-FLOOD_DAMPING = 0.6  # a landmark is worth its flows to this power
+FLOOD_DAMPING = 0.7  # a landmark is worth its flows to this power
 MATURE = 300  # labels after which a pick's own doubt counts in full
+EARLY_DOUBT = 2  # over the number of labels: a young forest is sure of too much
+FIRST_CHECK = 5  # labels after which a large group that was passed over comes first
 MOST_STUDIED = 1000  # labels of a class that a round learns from
 
 _COVERS = "It stands for many flows that no answer covers yet."
 _DOUBTED = "It is typical of flows that the answers so far leave in doubt."
+_LARGE = "A large share of all flows look like it, and none of them has an answer."
 _ODD = "It stands apart from the rest of the traffic, as a rare attack would."
 
 
@@ -50,7 +53,7 @@ class Sift:
             doubt = 1 - (first - second)
             # Each class counts alike in the end, so small and little-labelled ones get more.
             need = (shares @ worth + 1e-9) ** -0.5 * np.bincount(labels.classes) ** -0.25
-            worth = worth * (need @ shares) * (doubt + 1e-4)
+            worth = worth * (need @ shares) * (doubt + 1e-4 + EARLY_DOUBT / len(labels))
             # Early picks should be typical of a doubtful region; later ones doubtful themselves.
             appeal = (doubt + 0.01) ** (1.5 * min(1, len(labels) / MATURE))
             if len(labels) >= SETTLING_IN and not labels.benign.all():
@@ -66,7 +69,9 @@ class Sift:
         for turn in range(len(shown), len(shown) + min(n, this.open_count)):
             # Counted from the first label, so that the shares hold for batches of any size.
             hunts = int((turn + 1) * hunting)
-            if hunts > int(turn * hunting):
+            if turn >= FIRST_CHECK and (large := this.large_group()) is not None:
+                pick, reason = large, _LARGE
+            elif hunts > int(turn * hunting):
                 pick, reason = this.hunt(hunts), _ODD
             else:
                 pick = this.cover()

@@ -8,6 +8,9 @@ from flowsift.compiled import summing_kernel
 
 PerLandmark = NDArray[np.floating]
 
+LARGE = 0.02  # of all flows
+ALIKE, UNCOVERED = 0.5, 0.3  # likeness to a group's head; and the most to any label
+
 
 class Round:
     """The landmarks, and how well the picks so far stand for them.
@@ -48,13 +51,23 @@ class Round:
         arrays = self._terrain.likeness, self._covered, self._worth, self._gains
         return self._take(_best_cover(*arrays, self._appeal * self._welcome()))
 
+    def large_group(self) -> int | None:
+        """The head of a large group that no label is near, if there is one.
+
+        A flood is a few heavy landmarks, so covering prefers any diffuse region to it.
+        """
+        flows = self._flows * (self._covered < UNCOVERED)
+        head = int((flows * self._open).argmax())
+        group = flows[self._terrain.likeness[head] > ALIKE].sum()
+        return self._take(head) if flows[head] and group > LARGE * self._flows.sum() else None
+
     def hunt(self, turn: int) -> int:
         """An oddity. Three kinds take turns, since each is blind to some attacks."""
         if turn % 2:  # extreme values, unlike any that were asked about
             oddness = self._distance * np.sqrt(self._flows) * self._surprise
         else:
             apart = self._terrain.isolation if turn % 4 else self._terrain.tightness
-            oddness = apart * (1 - self._covered)
+            oddness = apart * (1 - self._covered) ** 3
         return self._take(int(((oddness + 1e-30) * self._welcome()).argmax()))
 
     def _welcome(self) -> PerLandmark:
