@@ -3,8 +3,11 @@
 Command modules import Polars, NumPy and Numba inside their functions, so that `--help` is quick.
 """
 
+import atexit
+import gc
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -12,19 +15,23 @@ import typer
 
 from flowsift import progress
 from flowsift.cli import console
+from flowsift.cli.add import add
 from flowsift.cli.ask import ask
+from flowsift.cli.convert import convert
 from flowsift.cli.datasets import datasets
 from flowsift.cli.demo import demo
 from flowsift.cli.detect import detect
 from flowsift.cli.evaluate import evaluate
+from flowsift.cli.export import export
 from flowsift.cli.init import init
 from flowsift.cli.inspect import inspect
+from flowsift.cli.label import label
 from flowsift.cli.simulate import simulate
 from flowsift.cli.status import status
 from flowsift.cli.study import study
 from flowsift.cli.tell import tell
 from flowsift.cli.train import train
-from flowsift.errors import InputError
+from flowsift.errors import InputError, InputWarning
 
 app = typer.Typer(
     add_completion=False,
@@ -33,8 +40,8 @@ app = typer.Typer(
     rich_markup_mode=None,  # Rich's help pages take twice as long to appear
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS = (demo, inspect, init, ask, tell, status, train, detect, evaluate, simulate, study)
-for command in (*_COMMANDS, datasets):
+_LEARNING = (demo, inspect, convert, init, add, label, ask, tell, status, train)
+for command in (*_LEARNING, detect, export, evaluate, simulate, study, datasets):
     app.command()(command)
 
 
@@ -62,14 +69,23 @@ def flowsift(
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run one command and exit. Typer itself ends quietly on Ctrl-C and on a closed pipe."""
+    # Numba makes so many objects that collecting them took a third of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may not fit the locale
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with progress.listening(console.StageDisplay()):
+        with progress.listening(console.StageDisplay()), warnings.catch_warnings():
+            warnings.simplefilter("default", InputWarning)
+            warnings.showwarning = _show_warning
             app(arguments, prog_name="flowsift")
     except (InputError, OSError) as error:
         console.note(f"error: {_message(error)}", style="red")
         sys.exit(2)
+
+
+def _show_warning(message: Warning | str, *details: object, **more: object) -> None:
+    console.note(f"warning: {message}", style="yellow")
 
 
 def _message(error: Exception) -> str:
