@@ -19,7 +19,7 @@ def as_points(codes: NDArray[np.uint8]) -> Points:
     """The encoder's [feature, row] bytes, laid out for measuring distances."""
     width, rows = codes.shape
     points = np.zeros((rows, _padded(width)), np.uint8)
-    _transpose(np.ascontiguousarray(codes), points)
+    _transpose(np.ascontiguousarray(codes), points.view(np.uint64))
     return points
 
 
@@ -34,12 +34,21 @@ def _padded(width: int) -> int:
 
 
 @kernel
-def _transpose(codes: NDArray[np.uint8], points: Points) -> None:
+def _transpose(codes: NDArray[np.uint8], words: NDArray[np.uint64]) -> None:
+    """Eight features are packed with vector instructions, then moved as one word."""
     width, rows = codes.shape
-    for first in range(0, rows, 128):
-        for column in range(width):
-            for row in range(np.uint64(first), np.uint64(min(rows, first + 128))):
-                points[row, column] = codes[column, row]
+    packed = np.empty(256, np.uint64)
+    for first in range(0, rows, len(packed)):
+        size = min(len(packed), rows - first)
+        for word in range((width + 7) // 8):
+            packed.fill(0)
+            for column in range(8 * word, min(width, 8 * word + 8)):
+                source, shift = codes[column, first : first + size], np.uint64(8 * (column % 8))
+                for row in range(size):
+                    packed[row] |= np.uint64(source[row]) << shift
+            out = words[first : first + size]
+            for row in range(size):
+                out[row, word] = packed[row]
 
 
 @intrinsic  # type: ignore[untyped-decorator]
