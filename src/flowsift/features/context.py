@@ -34,7 +34,7 @@ DESCRIPTIONS = {
 }
 COLUMNS = tuple(DESCRIPTIONS)
 DEFAULT_FEATURES: frozenset[str] = frozenset()
-NOT_DEFAULT = "context, kept as evidence: as a feature it did not help on other networks"
+NOT_DEFAULT = "context, kept as evidence: as a feature it brought no clear gain on real logs"
 
 _REMEMBERED = pl.Schema(
     {
