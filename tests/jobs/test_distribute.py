@@ -195,6 +195,11 @@ def test_an_address_where_no_scheduler_answers_is_named(logs, tmp_path, monkeypa
     assert f"{address}: no Dask scheduler" in " ".join(capsys.readouterr().err.split())
 
 
+def test_what_is_no_address_is_refused():
+    with pytest.raises(InputError, match="such as tcp://"), connected("nonsense://"):
+        pass
+
+
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(InputError, match=r"flowsift\[cluster\]"), connected("unused"):

@@ -62,9 +62,10 @@ def class_codes(classes: pl.Series) -> NDArray[np.int64]:
 
 def class_sizes(classes: pl.Series) -> NDArray[np.int64]:
     """The rows of each of `class_codes`."""
-    tally = classes.rename("class").value_counts()
-    codes = class_codes(tally["class"])
-    return np.bincount(codes, tally["count"].to_numpy()).astype(np.int64)
+    count = class_codes(classes.to_frame().max().to_series()).max() + 1
+    starts = range(0, len(classes), _STRIDE)
+    tallies = (np.bincount(class_codes(classes.slice(at, _STRIDE)), None, count) for at in starts)
+    return sum(tallies, np.zeros(count, np.int64))
 
 
 def _level(sizes: NDArray[np.int64], total: int) -> NDArray[np.int64]:

@@ -1,5 +1,6 @@
 """A Dask cluster as a `map`. Tasks keep no state, so Dask can run one again if its worker dies."""
 
+import asyncio
 import logging
 import os
 import pickle
@@ -46,14 +47,25 @@ def connected(address: str | None) -> Iterator["Client | None"]:
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         with stage(f"Connecting to {address}"):
+            asyncio.run(_knock(address))
             client: Any = Client(address, timeout=CONNECTING_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"--scheduler {address}: no Dask scheduler answers there. Start one with "
+            f"--scheduler {address}: no Dask scheduler answers there ({error}). Start one with "
             "`dask scheduler`, and give the address that it prints, such as tcp://host:8786."
         ) from error
     with client:
         yield client
+
+
+async def _knock(address: str) -> None:
+    """A client whose address or certificates are bad hangs at exit, so they are tried first."""
+    from distributed.comm.core import connect
+    from distributed.security import Security
+
+    secured = Security().get_connection_args("client")  # type: ignore[no-untyped-call]
+    line = await connect(address, CONNECTING_SECONDS, **secured)  # type: ignore[no-untyped-call]
+    await line.close()
 
 
 class Cluster:

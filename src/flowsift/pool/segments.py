@@ -79,7 +79,9 @@ class ParquetSegment:
         # A filter on the row's number lets Polars pass over whole row groups.
         wanted = pl.col(_ROW).is_in(pl.Series(rows, dtype=pl.get_index_type()).implode())
         with self._reading():
-            return self.scan().with_row_index(_ROW).filter(wanted).select(columns).collect()
+            found = self.scan().with_row_index(_ROW).filter(wanted).select(columns)
+            # Text is copied, or a few rows would keep that of their whole row groups in memory.
+            return found.with_columns(pl.col(pl.String) + "").collect()
 
     def slice(self, start: int, length: int, columns: Sequence[str]) -> pl.DataFrame:
         with self._reading():
