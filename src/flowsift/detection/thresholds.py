@@ -10,7 +10,7 @@ from flowsift.storage import Section
 Floats = NDArray[np.float64]
 
 SURE = 0.98  # an attack with this share of the votes alerts, whatever the budget
-KNOWN = 0.8  # the share that makes an attack of a flow from a new device
+KNOWN = 0.9  # the share that makes an attack of a flow from a new device
 ALIEN = 2.0  # added to the suspicion of a flow with a value that the pool never came near
 SCORE_DIGITS = 4
 
