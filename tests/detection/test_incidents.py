@@ -72,7 +72,7 @@ def test_a_scan_is_one_incident_that_counts_its_targets(detector, targets):
 
 @pytest.mark.parametrize(
     ("network", "targets", "most"),
-    [(11, VICTIM, 4), (10, VICTIM, 7), (11, hosts(12, 20_000), 9)],
+    [(11, VICTIM, 1), (10, VICTIM, 4), (11, hosts(12, 20_000), 1)],
     ids=["forged outside", "forged inside", "forged at both ends"],
 )
 def test_forged_sources_are_a_handful_of_incidents(detector, network, targets, most):

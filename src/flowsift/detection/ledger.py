@@ -139,6 +139,9 @@ class Ledger:
 
     def close(self, which: NDArray[np.bool_]) -> list[Incident]:
         """Report these for the last time, and forget them."""
+        large = self._table.listed[: len(which), 0, -1] > 0
+        for crowd in np.flatnonzero(which & large & (self.slots["crowd"] > 0)).tolist():
+            self._take_in_forerunners(crowd, which)
         incidents, kept = self.report(which, closed=True), np.flatnonzero(~which)
         if len(kept) < len(which):
             for array in self._table:
@@ -146,6 +149,30 @@ class Ledger:
                 array[len(kept) : len(which)] = 0
             self._notes = [self._notes[slot] for slot in kept]
         return incidents
+
+    def _take_in_forerunners(self, at: int, closing: NDArray[np.bool_]) -> None:
+        """A crowd's first few sources were given incidents. Those not told yet join it."""
+        slots, table, quiet = self.slots, self._table, self._rules.quiet
+        crowd = slots[at]
+        ours = closing & (slots["group"] == crowd["group"]) & (slots["crowd"] == 0)
+        ours &= (slots["flows"] == 1) & (slots["reported"] == 0)
+        ours &= (slots["target"] == crowd["target"]) | (crowd["crowd"] == 2)
+        ours &= ~(
+            (slots["last"] < crowd["first"] - quiet) | (slots["last"] > crowd["last"] + quiet)
+        )
+        for other in np.flatnonzero(ours).tolist():
+            for names, pick in (
+                (("start", "first_row"), np.fmin),
+                (("last", "last_row", "score"), np.fmax),
+            ):
+                for name in names:
+                    crowd[name] = pick(crowd[name], slots[name][other])
+            crowd["flows"], slots["flows"][other] = crowd["flows"] + 1, 0
+            table.totals[at] += table.totals[other]
+            np.maximum(table.sketches[at], table.sketches[other], out=table.sketches[at])
+            for listed, more in zip(self._notes[at].listed, self._notes[other].listed, strict=True):
+                listed += [value for value in more if value not in listed]
+            self.opened[Kind(self._notes[at].kind), self._notes[at].family] -= 1
 
     def _incident(self, at: int, closed: bool) -> Incident:
         slot, notes, table = self._table.slots[at], self._notes[at], self._table
