@@ -72,7 +72,7 @@ class Round:
 
     def _welcome(self) -> PerLandmark:
         """Zero for a landmark that is taken, and less each time its conversation has come up."""
-        return self._open / (1 + self._asked[self._conversations]) ** 2
+        return self._open / (1 + self._asked[self._conversations]) ** 4
 
     def _take(self, landmark: int) -> int:
         self._open[landmark] = False
