@@ -202,7 +202,7 @@ def test_what_is_no_address_is_refused():
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(InputError, match=r"flowsift\[cluster\]"), connected("unused"):
+    with pytest.raises(InputError, match=r"\[cluster\]"), connected("unused"):
         pass
 
 

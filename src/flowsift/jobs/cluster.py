@@ -41,7 +41,7 @@ def connected(address: str | None) -> Iterator["Client | None"]:
         from distributed import Client
     except ImportError as error:
         raise InputError(
-            "--scheduler needs Dask. Install it with: pip install 'flowsift[cluster]'"
+            "--scheduler needs Dask. In flowsift's checkout, run: pip install '.[cluster]'"
         ) from error
     for name in ("distributed", "distributed.client"):  # their faults reach us as errors
         logging.getLogger(name).setLevel(logging.CRITICAL)
