@@ -33,6 +33,14 @@ def summing_kernel(function: Function) -> Function:
     return _compiler(cache=True, nogil=True, fastmath={"reassoc", "contract"})(function)
 
 
+def borrowing_kernel(function: Function) -> Function:
+    """A kernel that makes no arrays, and so counts no references.
+
+    Where each item passes through a dozen small calls, counting would double their cost.
+    """
+    return _compiler(cache=True, nogil=True, _nrt=False)(function)
+
+
 def inlined(function: Function) -> Function:
     """Compile `function` as a part of the kernels that call it."""
     return _compiler(inline="always")(function)

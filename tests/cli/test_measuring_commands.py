@@ -9,22 +9,7 @@ import pytest
 from sklearn.metrics import f1_score
 
 import flowsift
-from flowsift.cli import main
 from flowsift.datasets.smart_home import generate
-
-
-@pytest.fixture
-def run(capsys, monkeypatch, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, code=0):
-        with pytest.raises(SystemExit) as ending:
-            main([str(argument) for argument in arguments])
-        printed = capsys.readouterr()
-        assert ending.value.code == code, printed.err
-        return printed
-
-    return run
 
 
 @pytest.fixture(scope="module")

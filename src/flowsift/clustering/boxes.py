@@ -48,7 +48,8 @@ class Boxes:
     def fit(self, width: int) -> bool:
         """Whether the kernel can safely measure flows of `width` features against these."""
         alike = self.lows.shape == self.highs.shape and self.lows.dtype == self.highs.dtype
-        return alike and are_points(self.lows, width, least=0) and (self.lows <= self.highs).all()
+        fitting = alike and are_points(self.lows, width, least=0)
+        return fitting and bool((self.lows <= self.highs).all())
 
     def distances(self, points: Points) -> NDArray[np.int32]:
         """Each row's L1 distance to the nearest box: 0 inside one."""

@@ -87,6 +87,6 @@ def _split_cells(
                 spread[old] += weights[row] * gap**2
                 at += 1
         stop[old], first[new] = end, end
-        for shelf in (old // _SHELF, new // _SHELF):
-            widest[shelf] = spread[shelf * _SHELF : (shelf + 1) * _SHELF].max()
+        for changed in (old // _SHELF, new // _SHELF):
+            widest[changed] = spread[changed * _SHELF : (changed + 1) * _SHELF].max()
     return chosen, cell_of

@@ -45,7 +45,7 @@ def _synthetic(members: NDArray[Any], count: int, seed: int) -> NDArray[Any]:
         from imblearn.over_sampling import SMOTE
     except ModuleNotFoundError as error:
         raise InputError(
-            "SMOTE needs imbalanced-learn. Install it with: pip install 'flowsift[studies]'"
+            "SMOTE needs imbalanced-learn. In flowsift's checkout, run: pip install '.[studies]'"
         ) from error
     size = len(members)
     if size == 1:

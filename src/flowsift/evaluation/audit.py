@@ -130,7 +130,7 @@ def pending(learner: Learner) -> Ids:
     """The flows of the latest audit that are still to be answered or skipped, in order."""
     if not (draws := learner.log.draws()):
         return np.empty(0, np.int64)
-    return draws[-1].flows[~np.any(_outcomes(learner, draws[-1]), axis=0)]
+    return draws[-1].flows.compress(~np.any(_outcomes(learner, draws[-1]), axis=0))
 
 
 def reports(learner: Learner) -> list[AuditReport]:

@@ -19,7 +19,8 @@ MOST_COMPARED = 3000
 
 def unnamed_classes(labels: Labels) -> NDArray[np.bool_]:
     """For each class, whether it says "an attack" and no more."""
-    return np.array([name_key(name) in UNNAMED for name in labels.names], bool) & ~labels.benign
+    unnamed = np.array([name_key(name) in UNNAMED for name in labels.names], bool)
+    return np.asarray(unnamed & ~labels.benign)
 
 
 def with_families(pool: Pool, labels: Labels) -> Labels:

@@ -57,7 +57,7 @@ def single_answers(standing: Standing) -> Ids:
     """The flows whose standing answer is about them alone, oldest first."""
     ledger = standing.ledger
     single = np.array([RANK[event.origin.source] == SINGLE for event in ledger.events], bool)
-    return ledger.rows.flows[single[ledger.rows.entries]]
+    return ledger.rows.flows.compress(single[ledger.rows.entries])
 
 
 def review(standing: Standing) -> pl.DataFrame:

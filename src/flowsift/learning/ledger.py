@@ -21,6 +21,9 @@ class Rows(NamedTuple):
     probabilities: NDArray[np.float64]
     entries: NDArray[np.int32]  # positions in `Ledger.events`
 
+    def arrays(self) -> list[NDArray[Any]]:
+        return list(self)
+
 
 class Ledger:
     """A new answer is written after the others, so a million labels are not copied for its sake.
@@ -70,7 +73,7 @@ class Ledger:
             self._move(without=replaced, room=len(new[0]))
         self._renumber(self.in_use, also=np.flatnonzero(np.bincount(new[1])))
         new[1] = np.searchsorted(self.in_use, new[1])
-        for column, cells in zip(self._columns, new, strict=True):
+        for column, cells in zip(self._columns.arrays(), new, strict=True):
             column[self._size : self._size + len(cells)] = cells
         self._size += len(new[0])
 
@@ -88,7 +91,7 @@ class Ledger:
         self._columns = Rows._make(np.empty(capacity, column.dtype) for column in old)
         kept = np.ones(len(old.flows), bool)
         kept[without] = False
-        for column, cells in zip(self._columns, old, strict=True):
+        for column, cells in zip(self._columns.arrays(), old.arrays(), strict=True):
             if len(without) == 1:  # a correction: two block copies are several times as fast
                 column[: without[0]] = cells[: without[0]]
                 column[without[0] : self._size] = cells[without[0] + 1 :]

@@ -18,7 +18,7 @@ def usual_region(flows: Landmarks, labelled: Landmarks, seed: int) -> Boxes:
     """Around the `flows` taken for benign, except the oddest that no label vouches for."""
     cells = _cells(flows, USUAL_BOXES, seed)
     if len(cells):
-        sizes = np.bincount(cells, flows.weights)
+        sizes = np.bincount(cells, flows.weights).astype(np.float64)
         core = sizes[cells] >= quantile(sizes, sizes, FRINGE)
         vouched = covering(Boxes.around(flows.take(core), cells[core], DEVIATIONS), labelled, seed)
         oddness = vouched.distances(flows.points)

@@ -18,7 +18,7 @@ def thinned(pool: Pool, labels: Labels, most: int | None = None) -> Labels:
     Heavy labels are the last to go. The same flows are kept from one call to the next.
     """
     counts, totals = np.bincount(labels.classes), np.bincount(labels.classes, labels.weights)
-    room = (FEWEST_KEPT + KEPT_PER_WEIGHT * totals).clip(max=most).astype(int)
+    room = (FEWEST_KEPT + KEPT_PER_WEIGHT * totals).clip(max=most or np.inf).astype(int)
     if (counts <= room).all():
         return labels
     luck = (labels.ids * 0.6180339887498949) % 1  # evenly spread, and fixed for each flow

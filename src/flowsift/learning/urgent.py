@@ -20,7 +20,7 @@ def urgent_picks(pool: Pool, labels: Labels, n: int) -> NDArray[np.int64]:
     settled = labels.settled
     asked = pool.urgent[np.isin(pool.urgent, settled)]
     apart = distances(points, np.vstack([points, as_points(pool.codes(asked))]))
-    likeness = np.exp(-apart / (np.median(apart) / 2 + 1)).T
+    likeness = np.exp(-apart / (np.median(apart) / 8 + 1)).T
     covered, likeness = likeness[len(ids) :].max(axis=0, initial=0), likeness[: len(ids)]
     worth, free, picks = flows / flows.sum(), ~np.isin(ids, settled), []
     for _ in range(min(n, free.sum())):

@@ -50,7 +50,7 @@ def run(
     if key in _NEED_THE_EXTRA and not (find_spec("xgboost") and find_spec("imblearn")):
         raise InputError(
             f"The study {key} needs XGBoost and imbalanced-learn. "
-            "Install them with: pip install 'flowsift[studies]'"
+            "In flowsift's checkout, run: pip install '.[studies]'"
         )
     from flowsift.studies.request import Request  # brings in Polars
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from flowsift.readers.capture.kernels import kernel
+from flowsift.compiled import borrowing_kernel
 from flowsift.readers.capture.octets import Bytes
 from flowsift.readers.capture.records import MAPPED
 
@@ -26,7 +26,7 @@ def as_text(high: NDArray[np.int64], low: NDArray[np.int64]) -> pl.Series:
     return lines.to_series()
 
 
-@kernel
+@borrowing_kernel
 def _write(high: NDArray[np.int64], low: NDArray[np.int64], text: Bytes) -> int:
     at = 0
     for row in range(len(low)):
@@ -47,7 +47,7 @@ def _write(high: NDArray[np.int64], low: NDArray[np.int64], text: Bytes) -> int:
     return at
 
 
-@kernel
+@borrowing_kernel
 def _write_ipv6(high: int, low: int, text: Bytes, at: int) -> int:
     gap_end, gap, run = -1, 1, 0  # the first of the longest runs of two or more zero groups
     for place in range(8):
@@ -68,6 +68,6 @@ def _write_ipv6(high: int, low: int, text: Bytes, at: int) -> int:
     return at
 
 
-@kernel
+@borrowing_kernel
 def _group(high: int, low: int, place: int) -> int:
     return (high if place < 4 else low) >> (48 - 16 * (place & 3)) & 0xFFFF

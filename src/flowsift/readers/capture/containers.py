@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from flowsift.compiled import borrowing_kernel
 from flowsift.errors import InputError
-from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.magic import PCAP_MAGICS, PCAPNG_ORDERS, SECTION, is_capture
 from flowsift.readers.capture.octets import Bytes, ordered_u32, u16, u32
 from flowsift.readers.capture.records import FRAME, NO_TIME, SECOND, Records
@@ -139,7 +139,7 @@ class Container:
         )
 
 
-@kernel
+@borrowing_kernel
 def _pcap_frames(
     data: Bytes, at: int, big_endian: bool, ticks: int, header: int, link: int, frames: Records
 ) -> tuple[int, int]:
@@ -161,7 +161,7 @@ def _pcap_frames(
     return at, count
 
 
-@kernel
+@borrowing_kernel
 def _pcapng_frames(
     data: Bytes, at: int, big_endian: bool, interfaces: NDArray[np.int64], frames: Records
 ) -> tuple[int, int]:
@@ -201,7 +201,7 @@ def _pcapng_frames(
     return at, count
 
 
-@kernel
+@borrowing_kernel
 def _microseconds(ticks: int, per_second: int, offset: int) -> int:
     seconds, rest = ticks // per_second, ticks % per_second
     if ticks < 0 or seconds >= _LAST_SECOND or seconds + offset < 0:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flowsift.readers.capture.kernels import kernel
+from flowsift.compiled import borrowing_kernel
 from flowsift.readers.capture.records import MAPPED, TCP, UDP, Record
 from flowsift.readers.capture.tcp import ACK, SYN
 
@@ -22,7 +22,7 @@ _SERVERS[list(map(int, _UDP_SERVERS.split()))] |= 2
 _BROADCAST = MAPPED | 0xFFFFFFFF
 
 
-@kernel
+@borrowing_kernel
 def comes_from_server(packet: Record) -> bool:
     """Whether the first packet of a flow looks like an answer."""
     if packet.proto != TCP and packet.proto != UDP:

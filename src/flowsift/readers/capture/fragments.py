@@ -6,8 +6,8 @@ number, which remembers them for the later ones, or holds the bytes of those tha
 
 import numpy as np
 
+from flowsift.compiled import borrowing_kernel
 from flowsift.readers.capture.index import EMPTY, Secret, Slots, find, opened, stamp
-from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.octets import wide
 from flowsift.readers.capture.records import FIRST_FRAGMENT, SECOND, Record, Records
 
@@ -16,7 +16,7 @@ WAIT = 30 * SECOND
 _DATAGRAM = 512  # the `proto` of such a row
 
 
-@kernel
+@borrowing_kernel
 def joined(packet: Record, flows: Records, slots: Slots, secret: Secret, progress: Record) -> bool:
     """Give a fragment the ports of its datagram. False if it must wait for the first fragment."""
     proto, one_way, ports = packet.proto, packet.one_way, (packet.port[0], packet.port[1])

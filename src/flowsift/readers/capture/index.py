@@ -5,7 +5,7 @@ import secrets
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.readers.capture.kernels import kernel
+from flowsift.compiled import borrowing_kernel
 from flowsift.readers.capture.octets import wide
 from flowsift.readers.capture.records import Record, Records
 
@@ -29,13 +29,13 @@ def indexed(flows: Records, capacity: int) -> Slots:
     return slots
 
 
-@kernel
+@borrowing_kernel
 def _fill(slots: Slots, flows: Records) -> None:
     for row in range(len(flows)):
         slots[find(slots, flows, flows[row])[0]] = row
 
 
-@kernel
+@borrowing_kernel
 def find(slots: Slots, flows: Records, key: Record) -> tuple[int, int]:
     """The slot that has the flow of `key`, or is free for it, and the side that `key` is from."""
     last = len(slots) - 1
@@ -57,7 +57,7 @@ def find(slots: Slots, flows: Records, key: Record) -> tuple[int, int]:
     return slot, 0
 
 
-@kernel
+@borrowing_kernel
 def opened(packet: Record, side: int, flows: Records, progress: Record) -> int:
     """Append a row for the flow that `packet`, from `side`, is the first of."""
     flow = flows[progress.rows]
@@ -70,7 +70,7 @@ def opened(packet: Record, side: int, flows: Records, progress: Record) -> int:
     return int(progress.rows - 1)
 
 
-@kernel
+@borrowing_kernel
 def stamp(key: Record, secret: Secret) -> None:
     """Set the `hash` of a packet, the same for both directions."""
     both = np.uint64(0)
@@ -85,7 +85,7 @@ def stamp(key: Record, secret: Secret) -> None:
     key.hash = both >> _HALF
 
 
-@kernel
+@borrowing_kernel
 def look_ahead(packets: Records, flows: Records, slots: Slots, secret: Secret) -> int:
     """Stamp `packets`, and draw their slots and rows into the processor's cache.
 

@@ -3,7 +3,7 @@
 Each function reads no byte at or past `end`, and gives a fate, an EtherType and a position.
 """
 
-from flowsift.readers.capture.kernels import kernel
+from flowsift.compiled import borrowing_kernel
 from flowsift.readers.capture.octets import Bytes, u8, u16, u32
 from flowsift.readers.capture.records import (
     CUT,
@@ -30,7 +30,7 @@ _LONGEST_LLC = 1500
 _SNAP = 0xAAAA0300
 
 
-@kernel
+@borrowing_kernel
 def network_layer(data: Bytes, at: int, end: int, link: int) -> tuple[int, int, int]:
     if link == _LINK_ETHERNET:
         kind = _BRIDGED
@@ -61,7 +61,7 @@ def network_layer(data: Bytes, at: int, end: int, link: int) -> tuple[int, int, 
     return _unwrapped(data, at, end, kind)
 
 
-@kernel
+@borrowing_kernel
 def _unwrapped(data: Bytes, at: int, end: int, kind: int) -> tuple[int, int, int]:
     """Peel off tags, labels and framing, in any order and to any depth."""
     while kind <= _LONGEST_LLC or kind in _WRAPPERS:
@@ -98,7 +98,7 @@ def _unwrapped(data: Bytes, at: int, end: int, kind: int) -> tuple[int, int, int
     return USED, kind, at
 
 
-@kernel
+@borrowing_kernel
 def _wifi(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """The fate of an 802.11 frame, and where its LLC header is."""
     if at + 2 > end:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from flowsift.compiled import borrowing_kernel
 from flowsift.readers.capture import tcp
 from flowsift.readers.capture.direction import comes_from_server
 from flowsift.readers.capture.fragments import joined, name_strays
@@ -16,7 +17,6 @@ from flowsift.readers.capture.index import (
     new_secret,
     opened,
 )
-from flowsift.readers.capture.kernels import kernel
 from flowsift.readers.capture.records import (
     CUT,
     FLOW,
@@ -113,7 +113,7 @@ def _gathered(flows: Records, rows: NDArray[np.intp], room: int = 0) -> Records:
     return gathered
 
 
-@kernel
+@borrowing_kernel
 def _add(packets: Records, flows: Records, slots: Slots, secret: Secret, state: Records) -> int:
     progress = state[0]
     for done in range(len(packets)):
@@ -145,7 +145,7 @@ def _add(packets: Records, flows: Records, slots: Slots, secret: Secret, state: 
     return len(packets)
 
 
-@kernel
+@borrowing_kernel
 def _tick(progress: Record, time: int) -> None:
     step = time - progress.latest
     if step < (-SECOND if progress.new_file else -MAX_DISORDER):
@@ -157,7 +157,7 @@ def _tick(progress: Record, time: int) -> None:
         progress.latest = time
 
 
-@kernel
+@borrowing_kernel
 def _continued(flow: Record, time: int, flows: Records, progress: Record) -> int:
     """End a flow that has run for too long, and carry its direction and state on in a new row."""
     flows[progress.rows] = flow
@@ -169,7 +169,7 @@ def _continued(flow: Record, time: int, flows: Records, progress: Record) -> int
     return int(progress.rows - 1)
 
 
-@kernel
+@borrowing_kernel
 def _count(flow: Record, packet: Record, side: int, clock: int) -> None:
     if packet.part == LATER_FRAGMENT and flow.packets[side]:
         flow.octets[side] += packet.payload
@@ -191,7 +191,7 @@ def _count(flow: Record, packet: Record, side: int, clock: int) -> None:
         flow.state = tcp.SHR if not flow.packets[0] else tcp.SF if flow.packets[1] else tcp.S0
 
 
-@kernel
+@borrowing_kernel
 def _turn_round(flow: Record) -> None:
     flow.high[0], flow.high[1] = flow.high[1], flow.high[0]
     flow.low[0], flow.low[1] = flow.low[1], flow.low[0]

@@ -6,7 +6,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from flowsift.readers.capture.kernels import kernel
+from flowsift.compiled import borrowing_kernel
 
 Bytes = NDArray[np.uint8]
 
@@ -14,27 +14,27 @@ Bytes = NDArray[np.uint8]
 wide = cast(Callable[[Any], int], np.int64)
 
 
-@kernel
+@borrowing_kernel
 def u8(data: Bytes, at: int) -> int:
     return wide(data[at])
 
 
-@kernel
+@borrowing_kernel
 def u16(data: Bytes, at: int) -> int:
     return u8(data, at) << 8 | u8(data, at + 1)
 
 
-@kernel
+@borrowing_kernel
 def u32(data: Bytes, at: int) -> int:
     return u16(data, at) << 16 | u16(data, at + 2)
 
 
-@kernel
+@borrowing_kernel
 def i64(data: Bytes, at: int) -> int:
     return u32(data, at) << 32 | u32(data, at + 4)
 
 
-@kernel
+@borrowing_kernel
 def ordered_u32(data: Bytes, at: int, big_endian: bool) -> int:
     if big_endian:
         return u32(data, at)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from flowsift.readers.capture.kernels import kernel
+from flowsift.compiled import borrowing_kernel
 from flowsift.readers.capture.links import ETHER_ARP, IPV4, IPV6, network_layer
 from flowsift.readers.capture.octets import Bytes, i64, u8, u16, u32, wide
 from flowsift.readers.capture.records import (
@@ -48,7 +48,7 @@ def decoded(data: Bytes, frames: Records) -> Records:
     return packets
 
 
-@kernel
+@borrowing_kernel
 def _decode(data: Bytes, frames: Records, packets: Records) -> None:
     for row in range(len(frames)):
         frame, packet = frames[row], packets[row]
@@ -68,7 +68,7 @@ def _decode(data: Bytes, frames: Records, packets: Records) -> None:
             packet.fate, packet.detail = NOT_IP, kind
 
 
-@kernel
+@borrowing_kernel
 def _ipv4(data: Bytes, at: int, end: int, on_wire: int, packet: Record) -> int:
     if at + 20 > end:
         return CUT
@@ -86,7 +86,7 @@ def _ipv4(data: Bytes, at: int, end: int, on_wire: int, packet: Record) -> int:
     return _transport(data, at + header, end, packet)
 
 
-@kernel
+@borrowing_kernel
 def _ipv6(data: Bytes, at: int, end: int, on_wire: int, packet: Record) -> int:
     if at + 40 > end:
         return CUT
@@ -119,7 +119,7 @@ def _ipv6(data: Bytes, at: int, end: int, on_wire: int, packet: Record) -> int:
     return _transport(data, at, end, packet)
 
 
-@kernel
+@borrowing_kernel
 def _transport(data: Bytes, at: int, end: int, packet: Record) -> int:
     proto = wide(packet.proto)
     if packet.part == LATER_FRAGMENT or proto not in (TCP, UDP, ICMP, ICMP6, SCTP, UDP_LITE):
@@ -145,7 +145,7 @@ def _transport(data: Bytes, at: int, end: int, packet: Record) -> int:
     return USED
 
 
-@kernel
+@borrowing_kernel
 def _arp(data: Bytes, at: int, end: int, packet: Record) -> int:
     if at + _ARP_LENGTH > end:
         return CUT

@@ -1,6 +1,6 @@
 """The state of a TCP connection, by Zeek's rules, so that both split and name flows alike."""
 
-from flowsift.readers.capture.kernels import kernel
+from flowsift.compiled import borrowing_kernel
 from flowsift.readers.capture.records import SECOND, Record
 
 FIN, SYN, RST, ACK = 1, 2, 4, 16
@@ -21,7 +21,7 @@ _SILENT, _MIDSTREAM, _SYN_SENT, _SYN_ACK_SENT, _OPEN, _FINISHED, _RESET, _FINISH
 _CARRIED_DATA, _ONLY_SYNS, _LOGIN, _OVER = 1, 2, 4, 8
 
 
-@kernel
+@borrowing_kernel
 def starts_anew(flow: Record, packet: Record) -> bool:
     """Whether `packet` opens another connection between the same ports."""
     flags = packet.tcp_flags
@@ -30,14 +30,14 @@ def starts_anew(flow: Record, packet: Record) -> bool:
     return bool(max(flow.tcp[0], flow.tcp[1]) >= _FINISHED or packet.opening != flow.opening)
 
 
-@kernel
+@borrowing_kernel
 def overtaken(flow: Record, packet: Record, side: int) -> bool:
     """Whether `packet` is the SYN of a flow that was opened by its own SYN-ACK."""
     waiting = flow.tcp[0] == _SYN_ACK_SENT and flow.tcp[1] == _SILENT
     return bool(waiting and side == 1 and packet.tcp_flags & (SYN | ACK) == SYN)
 
 
-@kernel
+@borrowing_kernel
 def advance(flow: Record, packet: Record, side: int, clock: int) -> None:
     """Move the flow's state, last time and deadline on by one packet from `side`."""
     flags, before, peer = packet.tcp_flags, flow.tcp[side], flow.tcp[1 - side]
@@ -68,7 +68,7 @@ def advance(flow: Record, packet: Record, side: int, clock: int) -> None:
         flow.deadline = clock + UNANSWERED
 
 
-@kernel
+@borrowing_kernel
 def _mark(flow: Record, packet: Record, side: int) -> None:
     flags = packet.tcp_flags
     if packet.payload > 0 and not flags & RST:
@@ -79,7 +79,7 @@ def _mark(flow: Record, packet: Record, side: int) -> None:
         flow.marks &= 0xFF ^ _ONLY_SYNS
 
 
-@kernel
+@borrowing_kernel
 def _first_packet(flow: Record, packet: Record, side: int) -> None:
     flags, peer = packet.tcp_flags, flow.tcp[1 - side]
     if flags & SYN and side == 0:
@@ -96,7 +96,7 @@ def _first_packet(flow: Record, packet: Record, side: int) -> None:
         flow.tcp[side] = _MIDSTREAM
 
 
-@kernel
+@borrowing_kernel
 def _state(flow: Record) -> int:
     source, destination = flow.tcp[0], flow.tcp[1]
     if destination >= _RESET:
