@@ -103,6 +103,6 @@ class Deck:
         ids = self._learner.ask(AHEAD, pending=on_screen)
         picks = list(map(Pick, ids.tolist(), self._learner.reasons(ids)))
         cards.prepare(ids.tolist())
-        cards.study()
         with self._lock:
             self._picks = picks
+        cards.study()
