@@ -41,7 +41,7 @@ def test_the_json_report_is_the_onnx_files_metadata(run, model):
 
 def test_without_the_extra_onnx_names_it_and_c_still_works(run, model, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnx", None)
-    assert "flowsift[export]" in run("export", model, "-o", "edge.onnx", code=2).err
+    assert ".[export]" in run("export", model, "-o", "edge.onnx", code=2).err
     run("export", model, "-o", "edge.h")
     assert [path.suffix for path in Path().glob("edge.*")] == [".h"]
 

@@ -28,7 +28,7 @@ def export(detector: Detector, path: str | PathLike[str], *, prefix: str = DEFAU
         content = onnx_model(detector).SerializeToString()
     else:
         raise InputError(
-            "Writing ONNX needs the onnx package. Install it with: pip install 'flowsift[export]'"
+            "Writing ONNX needs onnx. In flowsift's checkout, run: pip install '.[export]'"
         )
     with replacing(path) as scratch:
         scratch.write_bytes(content)
