@@ -136,7 +136,7 @@ def test_balancing_reaches_its_size_within_each_class_s_own_range(smote, counts,
 
 def test_smote_without_its_package_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "imblearn.over_sampling", None)
-    with pytest.raises(InputError, match=r"flowsift\[studies\]"):
+    with pytest.raises(InputError, match=r"\[studies\]"):
         balanced(np.eye(5), np.array([0, 0, 0, 1, 1]), seed=0)
 
 

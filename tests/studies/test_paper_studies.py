@@ -81,7 +81,7 @@ def test_twenty_rows_with_a_one_row_class_and_none_benign_are_enough(name):
 @pytest.mark.parametrize("name", NAMES)
 def test_without_the_extra_a_study_says_what_to_install(name, monkeypatch):
     monkeypatch.setitem(sys.modules, "xgboost", None)
-    with pytest.raises(InputError, match=r"pip install 'flowsift\[studies\]'"):
+    with pytest.raises(InputError, match=r"pip install '.\[studies\]'"):
         studies.run(name, "never-read.csv")
 
 
