@@ -134,12 +134,12 @@ def _find_pasts(
             )
         past[at] = bits
     for at in range(_BLOCK):
-        here, bits, furthest = DEPTH + at, 0, _TICK
+        here, near, furthest = DEPTH + at, 0, _TICK
         for lag in range(DEPTH):
             apart = abs(end[here] - end[here - lag])
             bit = past[at] & (1 << lag) if apart <= window else 0
-            bits, furthest = bits | bit, max(furthest, apart if bit else 0)
-        past[at], span[at] = bits, furthest
+            near, furthest = near | bit, max(furthest, apart if bit else 0)
+        past[at], span[at] = near, furthest
 
 
 @kernel
@@ -162,7 +162,7 @@ def _count_distinct(
 
 
 @inlined
-def _ones(bits: int) -> int:
+def _ones(bits: int | np.integer) -> int:
     rest, count = np.int64(bits), 0
     while rest:  # The compiler knows this loop, and makes it one instruction.
         rest &= rest - 1
@@ -176,6 +176,6 @@ def _gap(one: int, other: int) -> int:
 
 
 @inlined
-def _lowest(bits: int) -> int:
+def _lowest(bits: np.int64) -> int:
     """The place of the lowest one, or `DEPTH` if there is none."""
     return _ones(np.uint32((bits - 1) & ~bits))
