@@ -83,7 +83,10 @@ class Ledger:
 
     def _rows_of(self, flows: Ids) -> Ids:
         held = self.rows.flows
-        return np.flatnonzero(held == flows[0] if len(flows) == 1 else np.isin(held, flows))
+        if len(flows) == 1:
+            return np.flatnonzero(held == flows[0])
+        # Left to itself, NumPy sorts both for a conversation that is spread over a large pool.
+        return np.flatnonzero(np.isin(held, flows, kind="table"))
 
     def _move(self, *, without: Ids, room: int) -> None:
         old, self._size = self.rows, self._size - len(without)
