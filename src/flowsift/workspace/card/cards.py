@@ -103,7 +103,7 @@ class Cards:
         [facts], marks = self.prepare([flow]), self._marks()
         nearest = self._nearest(facts, marks)
         hunch = None if blind else self._hunch
-        suggestion = hunch and hunch.suggestion(facts.point)
+        suggestion = None if hunch is None else hunch.suggestion(facts.point)
         # Trees are as sure of a flow unlike any that they know as of a familiar one.
         backed = nearest and nearest[0].label == suggestion and nearest[0].relation != FAR
         in_conversation, at_destination = self._verdicts(flow, marks)
