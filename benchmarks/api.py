@@ -6,6 +6,7 @@ Peers are handed a ready array, so only flowsift pays for encoding.
 
 import pickle
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -133,8 +134,9 @@ def predict_tl2cgen(folder, rows):
     import treelite
 
     forest, X = _small_forest(folder)
-    library = folder / "forest.so"
-    tl2cgen.export_lib(treelite.sklearn.import_model(forest), "gcc", library, {"parallel_comp": 2})
+    library, model = folder / "forest.so", treelite.sklearn.import_model(forest)
+    with redirect_stdout(None):  # its remarks would break the table
+        tl2cgen.export_lib(model, "gcc", library, {"parallel_comp": 2})
     predictor, matrix = tl2cgen.Predictor(library), tl2cgen.DMatrix(X)
     return fastest(lambda: predictor.predict(matrix), rows)
 

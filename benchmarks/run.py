@@ -51,6 +51,10 @@ def apart(job, *arguments):
         return process.submit(with_peak, job, *arguments).result()
 
 
+def ratio(times):
+    return f"{times:.0f}x" if times >= 10 else f"{times:.2g}x"
+
+
 def show(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
@@ -73,7 +77,9 @@ def python(inputs):
                     if rival in SLOW and rows > SLOW_PEER_ROWS:
                         continue
                     theirs, held = peers[rival] = peers.get(rival) or apart(rival, folder, rows)
-                    beside.append(f"{name} {theirs:.3g}, {held / 1e9:.1f}, {theirs / seconds:.2g}x")
+                    beside.append(
+                        f"{name} {theirs:.3g}, {held / 1e9:.1f}, {ratio(theirs / seconds)}"
+                    )
                 figures = f"{seconds:.3g}", f"{peak / 1e9:.1f}", "; ".join(beside)
                 show(f"{shape}, {rows:,}", title, *figures)
 
