@@ -97,7 +97,7 @@ def test_a_wrong_override_is_named(overrides, message):
 
 
 def test_a_table_with_no_feature_says_why():
-    with pytest.raises(InputError, match="'src_ip' is an address"):
+    with pytest.raises(InputError, match="src_ip: an address"):
         assign_roles(pl.DataFrame({"src_ip": ["192.0.2.1"], "label": ["x"]}))
 
 

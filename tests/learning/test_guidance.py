@@ -40,12 +40,12 @@ def test_a_stray_unnamed_attack_joins_its_family_and_a_group_of_them_stays_apart
     assert "Attack" not in with_families(POOL, told(Attack=[scan]).labels).names
 
 
-def test_wrong_labels_come_first_with_the_flows_that_contradict_them():
+def test_wrong_labels_come_first_with_the_class_that_the_others_suggest():
     wrong = COMMON[TRUTH[COMMON] != "flood"][:3]
     found = suspects(told(flood=wrong))
     assert {each.flow for each in found} == set(wrong)
     for each in found:
-        assert {each.suggested, *TRUTH[list(each.neighbours)]} == {TRUTH[each.flow]}
+        assert each.suggested == TRUTH[each.flow]
 
 
 def test_right_labels_few_labels_and_unnamed_attacks_are_not_suspected():

@@ -50,6 +50,7 @@ def simulate(
     from flowsift.jobs.detect import blaming, name_of
     from flowsift.jobs.labelled import attack_or_benign, read_labelled
     from flowsift.jobs.measure import harmless_classes
+    from flowsift.learning.strategies import named_strategy
     from flowsift.report.curves import picture_format, plot_curves
     from flowsift.report.scores import simulation_report
 
@@ -58,6 +59,8 @@ def simulate(
         picture_format(plot)
     overrides = options.role_overrides(use, ignore, roles)
     simulation.check_wrong_labels(wrong_labels)  # before the flows are read, which can take minutes
+    for name in strategies or []:
+        named_strategy(name)
     with read_labelled(files, label, families=families) as (flows, labels), blaming(files):
         harmless = harmless_classes(flows.schema.names(), labels, benign or [])
         result = simulation.simulate(

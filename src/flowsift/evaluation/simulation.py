@@ -168,8 +168,8 @@ def _classes_to_learn(labels: pl.Series) -> list[str]:
     classes = distinct_classes(labels)
     if len(classes) < 2:
         raise InputError(
-            f"The column '{labels.name}' has only one class, so every strategy would score the "
-            "same. Give flows of at least two classes."
+            f"The column '{labels.name}' gives only one class, {classes[0]!r}, so every strategy "
+            "would score the same. Give flows of at least two classes."
         )
     if len(classes) == labels.count():
         raise InputError(

@@ -45,13 +45,16 @@ def as_series(values: Iterable[object]) -> pl.Series:
         return values
     pandas = sys.modules.get("pandas")
     if pandas and isinstance(values, pandas.Series):
-        return _from_pandas("", values)
+        cells = values.to_numpy() if values.dtype == "category" else values
+        return _from_pandas(str(values.name), pandas.Series(cells))
     if isinstance(values, np.ndarray) and values.dtype.kind != "O":
         return pl.Series(values)
-    if isinstance(values, str | pl.DataFrame) or (pandas and isinstance(values, pandas.DataFrame)):
+    whole = (str, pl.DataFrame, pandas.DataFrame) if pandas else (str, pl.DataFrame)
+    if isinstance(values, whole) or not isinstance(values, Iterable):
         raise InputError(f"Give one label for each flow, not a {type(values).__name__}.")
-    # NaN, which differs from itself, is how pandas and NumPy spell a gap among text.
-    return pl.Series([value if value == value else None for value in values], strict=False)
+    # NA, and NaN, which differs from itself, are how pandas and NumPy spell a gap among text.
+    gap = pandas.NA if pandas else None
+    return pl.Series([None if v is gap or v != v else v for v in values], strict=False)
 
 
 def _from_pandas(name: str, cells: "pd.Series") -> pl.Series:

@@ -109,7 +109,7 @@ def assign_roles(
             raise InputError(f"There is no column {wanted!r}. The columns are {sample.columns}.")
         columns[name] = _override(columns[name], choice, sample[name])
     if not any(column.used for column in columns.values()):
-        left_out = "".join(f" {c.name!r} is {c.reason}." for c in columns.values())
+        left_out = "".join(f"\n  {c.name}: {c.reason}" for c in columns.values())
         raise InputError(f"No column describes the traffic, so nothing can be learnt.{left_out}")
     return tuple(columns.values())
 

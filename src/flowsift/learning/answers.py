@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Self
 
 import numpy as np
@@ -71,3 +72,9 @@ def flow_ids(ids: Iterable[object], pool_size: int) -> Ids:
             f"Flow ids are whole numbers from 0 to {pool_size - 1}."
         )
     return numbers.astype(np.int64)
+
+
+def whole_number(value: object, title: str, *, least: int) -> int:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{title} must be a whole number, {least} or more, not {value!r}.")
+    return int(value)

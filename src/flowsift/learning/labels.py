@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from flowsift.errors import InputError
-from flowsift.features.frames import as_series
+from flowsift.features.frames import as_series, is_opaque
 from flowsift.schema import name_key
 
 
@@ -51,6 +51,22 @@ class Labels:
             probabilities=None if self.probabilities is None else self.probabilities[kept],
             omitted=np.concatenate([self.omitted, self.ids[~kept]]),
         )
+
+
+def are_whole_numbers(labels: pl.Series) -> bool:
+    """Whether predictions must be numbers too, to compare equal with these labels."""
+    if labels.dtype.is_float():
+        numbers = labels.drop_nans()
+        return bool(((numbers == numbers.floor()) & (numbers.abs() < 1e6)).all())
+    return labels.dtype.is_integer() or labels.dtype == pl.Boolean
+
+
+def copies_column(labels: pl.Series, flows: pl.DataFrame) -> bool:
+    """Whether the labels are the column of `flows` that has their name."""
+    column = flows.get_column(labels.name, default=None)
+    if column is None or is_opaque(column):
+        return False
+    return class_names(column).equals(class_names(labels))
 
 
 def class_names(labels: Iterable[object]) -> pl.Series:

@@ -1,22 +1,22 @@
 """The labelling loop: ask, tell, train."""
 
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from numbers import Integral
 
 import numpy as np
 import polars as pl
 
 from flowsift.detection import Detector
-from flowsift.errors import InputError
+from flowsift.errors import InputError, InputWarning
 from flowsift.features import Flows
 from flowsift.features.frames import as_series
 from flowsift.learning import urgent
-from flowsift.learning.answers import distinct_answers, flow_ids
+from flowsift.learning.answers import distinct_answers, flow_ids, whole_number
 from flowsift.learning.calibration import DEFAULT_FALSE_ALARMS
 from flowsift.learning.events import Ids, no_ids
 from flowsift.learning.families import with_families
-from flowsift.learning.labels import Labels, class_names
+from flowsift.learning.labels import Labels, are_whole_numbers, class_names, copies_column
 from flowsift.learning.log import LabelLog
 from flowsift.learning.strategies import Strategy, StrategyFactory, build_strategy
 from flowsift.learning.thinning import thinned
@@ -51,8 +51,8 @@ class Learner:
         roles: Mapping[str, str] | None = None,
         log: LabelLog | None = None,
     ) -> None:
-        self._seed = _whole_number(random_state, "random_state", least=0)
-        self._budget = None if budget is None else _whole_number(budget, "budget", least=1)
+        self._seed = whole_number(random_state, "random_state", least=0)
+        self._budget = None if budget is None else whole_number(budget, "budget", least=1)
         if isinstance(flows, Pool) and roles:
             raise InputError("A pool's columns have their roles already. Pass `roles` to Pool.of.")
         self.pool = (
@@ -83,7 +83,7 @@ class Learner:
         The answer stays the same until something is told. `pending` flows are being looked at
         already, so neither they nor their twins are picked.
         """
-        n = _whole_number(n, "The number of flows to ask about", least=0)
+        n = whole_number(n, "The number of flows to ask about", least=0)
         waiting = np.unique(flow_ids(pending, len(self.pool)))
         if (events := len(self.log)) != self._asked_at:
             self._asked, self._asked_at = {}, events
@@ -112,8 +112,16 @@ class Learner:
         if names.has_nulls():
             blank = flows[names.is_null().arg_true()[0]]
             raise InputError(f"The label of flow {blank} is blank. Name a class, or use `skip`.")
+        feature = any(column.used and column.name == given.name for column in self.pool.columns)
+        if feature and len(flows) and copies_column(given, self.pool.take(flows, [given.name])):
+            warnings.warn(
+                f"The labels are the column {given.name!r}, which is also a feature, so it gives "
+                f"the answer away. Start again with roles={{{given.name!r}: 'label'}}.",
+                InputWarning,
+                stacklevel=2,
+            )
         self.log.record(distinct_answers(flows, names))
-        told = self._told_as_integers if given.dtype.is_integer() else self._told_as_text
+        told = self._told_as_integers if are_whole_numbers(given) else self._told_as_text
         told.update(names.unique())
 
     def skip(self, ids: Iterable[object]) -> None:
@@ -172,9 +180,3 @@ def _passing_over(labels: Labels, ids: Ids) -> Labels:
         return labels
     fresh = np.setdiff1d(ids, labels.settled[np.isin(labels.settled, ids)])
     return replace(labels, skipped=np.concatenate([labels.skipped, fresh]))
-
-
-def _whole_number(value: object, title: str, *, least: int) -> int:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{title} must be a whole number, {least} or more, not {value!r}.")
-    return int(value)

@@ -12,7 +12,7 @@ from flowsift.learning.families import unnamed_classes
 from flowsift.learning.learner import Learner
 
 FEWEST_LABELS = 10
-NEIGHBOURS, SHOWN = 5, 3
+NEIGHBOURS = 5
 NOISE = 8  # a distance, in bins, that is as good as none
 FOLDS, TREES = 10, 30
 LEAST_DOUBT = 0.6
@@ -25,7 +25,6 @@ class Suspect(NamedTuple):
     label: str
     suggested: str
     doubt: float  # from 0 to 1; it ranks, and is no probability
-    neighbours: tuple[int, ...]  # the nearest flows that are labelled `suggested`
 
 
 def suspects(learner: Learner, limit: int = 20) -> list[Suspect]:
@@ -53,12 +52,8 @@ def suspects(learner: Learner, limit: int = 20) -> list[Suspect]:
     doubts = against[rows, rivals] / (against[rows, rivals] + support + 0.1)
     found = []
     for row in np.argsort(-doubts, kind="stable")[: min(limit, (doubts >= LEAST_DOUBT).sum())]:
-        witnesses = np.flatnonzero(classes == rivals[row])
-        nearest = labels.ids[witnesses[np.argsort(apart[row, witnesses])[:SHOWN]]]
         names = labels.names[classes[row]], labels.names[rivals[row]]
-        found.append(
-            Suspect(int(labels.ids[row]), *names, float(doubts[row]), tuple(nearest.tolist()))
-        )
+        found.append(Suspect(int(labels.ids[row]), *names, float(doubts[row])))
     return found
 
 

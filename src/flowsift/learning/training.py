@@ -11,12 +11,13 @@ from flowsift.detection.detector import class_array
 from flowsift.detection.devices import Devices
 from flowsift.detection.router import Experts
 from flowsift.errors import InputError
-from flowsift.features import Column, Flows
+from flowsift.features import Column, Flows, as_frame
 from flowsift.features.frames import as_series
 from flowsift.forest import Examples, Forest
+from flowsift.learning.answers import whole_number
 from flowsift.learning.calibration import DEFAULT_FALSE_ALARMS, calibrate, check_budget
 from flowsift.learning.experts import learn_experts
-from flowsift.learning.labels import Labels, class_names
+from flowsift.learning.labels import Labels, are_whole_numbers, class_names, copies_column
 from flowsift.learning.model import TREES, emphasis_of, examples_of, learn_forest
 from flowsift.learning.self_training import self_train
 from flowsift.learning.thinning import thinned
@@ -77,7 +78,7 @@ def train_detector(
 
 def benign_names(declared: str | Iterable[str], columns: Iterable[Column]) -> tuple[str, ...]:
     """The declared harmless classes, and those of the dataset that has these columns."""
-    names = [declared] if isinstance(declared, str | int) else declared
+    names = [declared] if isinstance(declared, str) or not np.iterable(declared) else declared
     dataset = recognise(column.name for column in columns)
     return (*class_names(names).drop_nulls(), *(dataset.benign if dataset else ()))
 
@@ -94,10 +95,16 @@ def fit(
 ) -> Detector:
     """Train on labels that exist already: one for each flow, blank where there is none.
 
+    Labels that are a column of `flows` keep it out of the features, whatever its name.
     `model` and `false_alarms` are as in `Learner.train`.
     """
-    pool = flows if isinstance(flows, Pool) else Pool.of(flows, roles=roles, seed=random_state)
-    given = as_series(labels)
+    seed, given = whole_number(random_state, "random_state", least=0), as_series(labels)
+    if isinstance(flows, Pool):
+        pool = flows
+    else:
+        frame = as_frame(flows)
+        own = {given.name: "label"} if copies_column(given, frame) else {}
+        pool = Pool.of(frame, roles={**own, **(roles or {})}, seed=seed)
     answers = class_names(given)
     if len(answers) != len(pool):
         raise InputError(
@@ -118,8 +125,8 @@ def fit(
     return train_detector(
         pool,
         known,
-        seed=random_state,
+        seed=seed,
         model=model,
         false_alarms=false_alarms,
-        whole_numbers=given.dtype.is_integer(),
+        whole_numbers=are_whole_numbers(given),
     )

@@ -90,7 +90,8 @@ def draw(source: Source, label: str | None, want: Callable[[Dataset | None], Wan
     if len(totals) < 2 or len(flows) < max(FEWEST_ROWS, 2 * len(totals)):
         raise InputError(
             f"{place}: the column '{column}' gives {totals.total():,} labelled rows in "
-            f"{len(totals):,} classes. A study needs two classes or more, {FEWEST_ROWS} rows, and "
+            f"{len(totals):,} class{'' if len(totals) == 1 else 'es'}. "
+            f"A study needs two classes or more, {FEWEST_ROWS} rows, and "
             "two rows a class on average. Give more flows, or name another column with --label."
         )
     try:

@@ -39,12 +39,14 @@ STRATEGIES: dict[str, StrategyFactory] = {
 }
 
 
+def named_strategy(name: object) -> StrategyFactory:
+    if not isinstance(name, str) or name_key(name) not in STRATEGIES:
+        raise InputError(f"{name!r} is no strategy. Choose from: {', '.join(STRATEGIES)}.")
+    return STRATEGIES[name_key(name)]
+
+
 def build_strategy(strategy: str | StrategyFactory | Strategy, pool: Pool, seed: int) -> Strategy:
     """A strategy from its name, from its class, or as the object that it already is."""
-    if isinstance(strategy, str) and name_key(strategy) in STRATEGIES:
-        return STRATEGIES[name_key(strategy)](pool, seed)
     if isinstance(strategy, Strategy) and not isinstance(strategy, type):
         return strategy
-    if callable(strategy):
-        return strategy(pool, seed)
-    raise InputError(f"{strategy!r} is no strategy. Choose from: {', '.join(STRATEGIES)}.")
+    return (strategy if callable(strategy) else named_strategy(strategy))(pool, seed)
