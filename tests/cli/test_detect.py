@@ -1,5 +1,6 @@
 """`flowsift detect`, run as its users run it. Live runs are real processes."""
 
+import errno
 import gzip
 import json
 import os
@@ -8,6 +9,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,6 +19,7 @@ import pytest
 import flowsift
 from flowsift.datasets.smart_home import generate
 from flowsift.datasets.zeek_log import write_conn_log
+from flowsift.errors import InputWarning
 from flowsift.workspace import Workspace
 
 FLOWS = 900
@@ -84,6 +87,40 @@ def test_no_alerts_is_a_valid_file_and_never_called_clean(run, home):
     assert pl.read_parquet("out.parquet").is_empty()
     assert "no attacks found" in printed.err
     assert "clean" not in printed.err
+
+
+def test_the_summary_says_that_new_devices_are_only_checked_for_known_attacks(run, home):
+    home.flows.head(20).with_columns(src_ip=pl.lit("10.9.9.9")).write_parquet("new.parquet")
+    summary = run("detect", home.model, "new.parquet").err
+    assert "never saw: 20 flows, in 1 incident. These alert only as a known attack." in summary
+
+
+def test_a_damaged_device_list_is_refused_with_a_remedy_that_works(run, home):
+    shutil.copy(home.model, "copy")
+    Path("copy.devices").write_bytes(b"damaged")
+    assert "If you delete it" in run("detect", "copy", home.log, code=2).err
+    Path("copy.devices").unlink()
+    run("detect", "copy", home.log)
+
+
+def test_a_read_only_folder_is_named_and_not_the_scratch_file(run, home, monkeypatch, tmp_path):
+    def refuse(path, *arguments, **options):  # permissions would not stop a test run by root
+        raise PermissionError(errno.EACCES, "Permission denied", str(path))
+
+    monkeypatch.setattr(Path, "write_bytes", refuse)
+    message = run("train", home.seen, "--label", "label", "-o", "model", code=2).err
+    assert f"Cannot write in the folder {tmp_path.resolve()}: Permission denied" in message
+
+
+def test_a_warning_is_shown_once(run, monkeypatch):
+    def command(*arguments, **options):
+        for _ in range(2):
+            with warnings.catch_warnings():  # as libraries do between batches
+                warnings.warn("ARP is not judged", InputWarning, stacklevel=1)
+        sys.exit(0)
+
+    monkeypatch.setattr(sys.modules["flowsift.cli.app"], "app", command)
+    assert run("detect").err.count("ARP is not judged") == 1
 
 
 def test_it_overwrites_neither_input_nor_model(run, home):

@@ -226,7 +226,7 @@ def test_argus_packets_in_total_are_shared_out_with_a_warning(saved):
         (NFDUMP.replace("2024-03-01", "01/03/2024"), "not a time. Write it year first"),
         (NFDUMP.splitlines()[0] + "\nNo matching flows\n", "has no rows"),
         ("No matching flows\n", "nfdump's word that it found no flows"),
-        ("Date first seen          Duration Proto\n", "nfdump -r .* -o csv"),
+        ("Date first seen          Duration Proto\n", "TZ=UTC nfdump -r .* -o csv"),
     ],
     ids=lambda value: "" if "\n" in value else value[:16],
 )

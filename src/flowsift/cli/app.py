@@ -4,11 +4,14 @@ Command modules import Polars, NumPy and Numba inside their functions, so that `
 """
 
 import atexit
+import errno
 import gc
 import io
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -77,18 +80,27 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         with progress.listening(console.StageDisplay()), warnings.catch_warnings():
             warnings.simplefilter("default", InputWarning)
-            warnings.showwarning = _show_warning
+            # Python forgets what it has shown whenever a library touches the warning filters.
+            once = lru_cache(maxsize=1024)(_show_warning)
+            warnings.showwarning = lambda message, *details, **more: once(str(message))
             app(arguments, prog_name="flowsift")
     except (InputError, OSError) as error:
         console.note(f"error: {_message(error)}", style="red")
         sys.exit(2)
 
 
-def _show_warning(message: Warning | str, *details: object, **more: object) -> None:
+def _show_warning(message: str) -> None:
     console.note(f"warning: {message}", style="yellow")
 
 
 def _message(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
+        path = Path(str(error.filename))
+        if path.name.startswith(".") and error.errno in (errno.EACCES, errno.EROFS):
+            # An output begins as a hidden scratch file, whose name would mean nothing to the user.
+            return (
+                f"Cannot write in the folder {path.parent.absolute()}: {error.strerror}. "
+                "Write somewhere else, or change its permissions."
+            )
         return f"{error.filename}: {error.strerror}."
     return str(error)

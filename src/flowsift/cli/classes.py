@@ -41,6 +41,6 @@ def show_missing_side(benign: Sequence[bool], *, as_json: bool = False) -> None:
     elif benign and not any(benign):
         console.note(
             "No class is benign, so `flowsift detect` will refuse a detector from these answers. "
-            "Name the harmless classes with --benign NAME.",
+            "Answer benign for some flows, or name a harmless class with --benign NAME.",
             style="yellow",
         )

@@ -48,8 +48,13 @@ def show_summary(
         within = f", in {counted(grouped, 'incident')}" if grouped else ""
         console.note(f"  {count:>{len(f'{alerts:,}')},}  {family}{within}")
     if tally.from_new_devices:
+        grouped = sum(
+            count for (kind, _), count in watch.incidents.opened.items() if kind == "new_device"
+        )
+        within = f", in {counted(grouped, 'incident')}" if grouped else ""
         console.note(
-            f"From devices that training never saw: {counted(tally.from_new_devices, 'flow')}."
+            f"From devices that training never saw: {counted(tally.from_new_devices, 'flow')}"
+            f"{within}. These alert only as a known attack."
         )
     if any(each.source or each.start for each in watch.leading):
         console.note("The largest incidents, with their flows and start (UTC):")

@@ -1,6 +1,7 @@
 """`flowsift train`."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -161,11 +162,20 @@ def _show(trained: _Trained, output: Path, as_json: bool) -> None:
     show_missing_side(list(classes.values()), as_json=as_json)
 
 
+def _percent(share: float) -> str:
+    """Two significant digits, and never an exponent.
+
+    >>> _percent(0.0067), _percent(0.999), _percent(3e-7)
+    ('0.67%', '100%', '0.00003%')
+    """
+    return f"{Decimal(f'{100 * share:.2g}'):f}%"
+
+
 def _show_service(detector: "Detector", output: Path) -> None:
     from flowsift.detection.devices import devices_path
 
     if expected := detector.expected:
-        rate, low, high = (f"{100 * share:.2g}%" for share in expected[:3])
+        rate, low, high = map(_percent, expected[:3])
         console.say(
             f"Expected false alarms: {rate} of benign flows (95% interval {low} to {high}), "
             f"for a budget of {100 * expected.budget:g}%."

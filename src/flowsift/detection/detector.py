@@ -184,4 +184,10 @@ def load(path: str | PathLike[str]) -> Detector:
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error}). Restore it, or train again.") from error
     beside = devices_path(Path(path))
-    return replace(detector, devices=Devices.load(beside)) if beside.exists() else detector
+    try:
+        return replace(detector, devices=Devices.load(beside)) if beside.exists() else detector
+    except InputError as error:
+        raise InputError(
+            f"{error} Training writes it beside the model. If you delete it, the model runs, "
+            "and no device counts as new."
+        ) from error

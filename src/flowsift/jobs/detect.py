@@ -41,8 +41,9 @@ def load_for_alerts(model: Path, benign: Sequence[str]) -> Detector:
     require_classes(benign, classes_of(detector))
     if not detector.benign.any():
         raise InputError(
-            f"{model} has no benign class, so every flow would raise an alert. Name each "
-            f"harmless class with --benign NAME. Its classes: {', '.join(classes_of(detector))}."
+            f"{model} has no benign class, so every flow would raise an alert. Label some "
+            "benign flows and train again, or name each harmless class with --benign NAME. "
+            f"Its classes: {', '.join(classes_of(detector))}."
         )
     return detector
 

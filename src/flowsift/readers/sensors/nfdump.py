@@ -12,7 +12,8 @@ from flowsift.readers.protocols import connection_state, flag_bits, protocol_nam
 from flowsift.readers.sensors.fields import Fields, Sensor, has_all, seconds_between
 from flowsift.readers.sensors.pairing import FLAGS, FLAGS_BACK, paired
 
-COMMAND = "nfdump -r FILE -o csv > flows.csv"
+# nfdump prints local time with no zone, which would be taken for UTC.
+COMMAND = "TZ=UTC nfdump -r FILE -o csv > flows.csv"
 WAITING_RECORDS = 100_000
 """How far apart in the file the two directions of a flow can be."""
 
