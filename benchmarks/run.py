@@ -11,6 +11,7 @@ import resource
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -85,9 +86,10 @@ def python(inputs):
 
 
 def commands(inputs):
-    scale.measure("zeek", 20_000, None, labels=2 * scale.BATCH, labelled=True)  # compiles
+    measure = partial(scale.measure, labelled=True)
+    apart(partial(measure, labels=2 * scale.BATCH), "zeek", 20_000, None)  # compiles
     for number, (shape, rows) in enumerate(inputs):
-        costs, _ = scale.measure(shape, rows, None, labelled=True)
+        (costs, _), _ = apart(measure, shape, rows, None)
         del costs["all four"]
         if not number:
             table("Commands: seconds, and peak GB in brackets", "input", *costs)

@@ -353,3 +353,12 @@ def test_only_a_stage_that_lasts_is_announced(monkeypatch):
     with console.StageDisplay(patience=0)("Slow", 3):
         assert noted.wait(30)
     assert notes == ["Slow..."]
+
+
+def test_a_batch_cut_inside_its_last_answer_is_refused(run):
+    run("ask ws -n 2 -o batch.csv")
+    header, first, second = Path("batch.csv").read_text().splitlines()
+    cut = f"{header}\n{first.replace(',,', ',benign,', 1)}\n{second.partition(',')[0]},ben"
+    Path("batch.csv").write_text(cut)
+    assert "may be cut short" in run("tell ws batch.csv", code=2).err
+    assert status(run)["labelled"] == 0

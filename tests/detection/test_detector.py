@@ -150,3 +150,20 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         scratch.write_text("half")
         raise OSError("disk full")
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_an_array_with_more_columns_than_training_is_refused(tmp_path):
+    flows = np.random.default_rng(0).normal(size=(40, 4))
+    flowsift.fit(flows[:, 1:], flows[:, 1] > 0).save(tmp_path / "model")
+    with pytest.raises(InputError, match="4 columns, and the detector learnt from 3"):
+        flowsift.load(tmp_path / "model").predict(flows)
+
+
+def test_one_benign_name_needs_no_list(detector):
+    assert detector.with_benign("port-scan").benign.sum() == 2
+
+
+def test_saving_onto_a_folder_is_refused(detector, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match="is a folder"):
+        detector.save(".")

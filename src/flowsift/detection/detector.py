@@ -41,6 +41,7 @@ class Detector:
     novelty: Novelty
     thresholds: Thresholds
     expected: Expected | None  # None if training had no benign class to count false alarms in
+    table_width: int  # how many columns training had, features or not
     devices: Devices | None = None
 
     def __repr__(self) -> str:
@@ -51,12 +52,13 @@ class Detector:
         """The columns that flows must have."""
         return self.encoder.columns
 
-    def with_benign(self, names: Iterable[str]) -> Self:
+    def with_benign(self, names: str | Iterable[str]) -> Self:
         """A copy in which these classes are harmless too.
 
         The false-alarm budget was set for other classes, so the copy has none: to keep one,
         name the classes when training.
         """
+        names = [names] if isinstance(names, str) else names
         benign = self.benign | benign_flags([str(name) for name in self.classes], names)
         if (benign == self.benign).all():
             return self
@@ -67,19 +69,19 @@ class Detector:
         """The likeliest known class of each flow."""
         chunks = self.encoder.map(
             lambda codes: likeliest(self.forest.probabilities(codes), self.emphasis),
-            as_frame(flows),
+            self._frame(flows),
         )
         return self.classes[np.concatenate(chunks)]
 
     def predict_proba(self, flows: Flows) -> NDArray[np.float32]:
         """One row for each flow, one column for each of `classes`."""
-        chunks = self.encoder.map(self.forest.probabilities, as_frame(flows))
+        chunks = self.encoder.map(self.forest.probabilities, self._frame(flows))
         votes = np.concatenate(chunks, axis=1).T * self.emphasis
         return np.asarray(votes / votes.sum(axis=1, keepdims=True))
 
     def detect(self, flows: Flows) -> pl.DataFrame:
         """One row for each flow, in order: `label`, `score`, `alert`, `unknown`, `new_device`."""
-        frame = as_frame(flows)
+        frame = self._frame(flows)
         verdicts = pl.concat(self.encoder.map(self._judge, frame), rechunk=True)
         source = find_column(frame.columns, "src_ip")
         new = (
@@ -92,6 +94,16 @@ class Detector:
         return verdicts.select(
             "label", score=score, alert=score > 0.5, unknown=unknown, new_device=new
         )
+
+    def _frame(self, flows: Flows) -> pl.DataFrame:
+        frame = as_frame(flows)
+        # An array has no names to show that its columns have shifted.
+        if isinstance(flows, np.ndarray) and frame.width > self.table_width:
+            raise InputError(
+                f"The array has {frame.width} columns, and the detector learnt from "
+                f"{self.table_width}. Give the same columns, in the same order."
+            )
+        return frame
 
     def _out_of_sight(self, flows: pl.DataFrame) -> pl.Series | None:
         """ARP flows, if training had none: most sensors never log them, so they are no news."""
@@ -148,6 +160,7 @@ class Detector:
             forests = {"forest.0": self.forest.to_section()}
         return {
             "classes": Section(classes, {"emphasis": self.emphasis}),
+            "table": Section({"width": self.table_width}, {}),
             "encoder": self.encoder.to_section(),
             **forests,
             "novelty": self.novelty.to_section(),
@@ -177,6 +190,7 @@ def load(path: str | PathLike[str]) -> Detector:
             else Forest.from_section(sections["forest.0"], **shape),
             Novelty.from_section(sections["novelty"], encoder.width),
             *thresholds.from_section(sections["thresholds"]),
+            int(sections["table"].settings["width"]),
         )
         # Verdicts from only a part of a model would be wrong with no sign of it.
         if unused := sections.keys() - detector._sections().keys():

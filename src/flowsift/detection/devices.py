@@ -27,7 +27,7 @@ def is_local(addresses: pl.Series) -> pl.Series:
 
 
 def devices_path(model: Path) -> Path:
-    return model.with_name(f"{model.name}.devices")
+    return model.parent / f"{model.name}.devices"
 
 
 @dataclass(frozen=True)

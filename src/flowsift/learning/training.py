@@ -72,6 +72,7 @@ def train_detector(
         summary.encoder,
         forest,
         *calibrate(pool, labels, examples.codes, forest, retrain, false_alarms, seed),
+        len(pool.columns),
         Devices(summary.sources) if len(summary.sources) else None,
     )
 

@@ -111,7 +111,21 @@ def _read_rows(path: Path) -> pl.DataFrame:
     if not _is_empty_batch(path):
         parts += [_own_columns(path, batch) for batch in read_batches(path, text=True)]
     rows = pl.concat(parts, how="diagonal")
+    _refuse_cut(path, rows)
     return rows.select(pl.all().str.strip_chars().replace("", None)).with_row_index("row", 2)
+
+
+def _refuse_cut(path: Path, rows: pl.DataFrame) -> None:
+    """A file that was cut inside an answer would make a new class of what is left of it."""
+    marks = rows[FINGERPRINT]
+    if not path.is_file() or not marks.count() or marks[-1] or not rows[ANSWER][-1]:
+        return
+    content = path.read_bytes()
+    if content.rpartition(b"\n")[2].endswith(rows[ANSWER][-1].encode()):
+        raise InputError(
+            f"{path} stops in the middle of its last row, so the answer '{rows[ANSWER][-1]}' may be "
+            "cut short. Save the file again or, if that row is whole, end it with a line break."
+        )
 
 
 def _is_empty_batch(path: Path) -> bool:
