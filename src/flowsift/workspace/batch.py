@@ -123,8 +123,8 @@ def _refuse_cut(path: Path, rows: pl.DataFrame) -> None:
     content = path.read_bytes()
     if content.rpartition(b"\n")[2].endswith(rows[ANSWER][-1].encode()):
         raise InputError(
-            f"{path} stops in the middle of its last row, so the answer '{rows[ANSWER][-1]}' may be "
-            "cut short. Save the file again or, if that row is whole, end it with a line break."
+            f"{path} stops in the middle of its last row, so the answer '{rows[ANSWER][-1]}' may "
+            "be cut short. Save the file again or, if that row is whole, end it with a line break."
         )
 
 
