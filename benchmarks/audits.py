@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from table_rows import show
 
 import flowsift
 from flowsift.evaluation import audit
@@ -80,10 +81,6 @@ def simulate(task, attacks, options):
             found = (getattr(audit.reports(answering)[0], rate) for rate in RATES)
             estimates[analyst].append([(each.value, each.low, each.high) for each in found])
     return np.array(true), {name: np.array(each, float) for name, each in estimates.items()}
-
-
-def show(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def main():

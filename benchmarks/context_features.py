@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from table_rows import show
 
 import flowsift
 from flowsift.features.context import COLUMNS
@@ -88,10 +89,6 @@ def agreement(formats, log):
     )
     print(f"{len(both)} flows are in both the capture and the log.\n")
     return {name: np.isclose(both[name], both[f"{name} again"], 0.01, 0.01) for name in COLUMNS}
-
-
-def show(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
 
 
 def main():

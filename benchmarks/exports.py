@@ -13,6 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from table_rows import show
+
 import flowsift
 
 RUNNERS = runpy.run_path(Path(__file__).parents[1] / "tests/detection/export_runners.py")
@@ -31,10 +33,6 @@ def measured(detector, flows):
         outputs = ("label", "score", "alert", "unknown")
         differing = sum(found[name] != expected[name].to_numpy() for name in outputs) > 0
         yield from (f"{size / 1e6:.2f}", f"{1e6 * seconds / len(flows):.1f}", differing.sum())
-
-
-def show(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def main():

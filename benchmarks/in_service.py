@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from context_features import BENIGN, CAPTURES, labelled, show
+from context_features import BENIGN, CAPTURES, labelled
+from table_rows import show
 
 import flowsift
 from flowsift.detection.incidents import incidents_in

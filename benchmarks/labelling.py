@@ -12,8 +12,9 @@ import time
 from pathlib import Path
 
 import numpy as np
-from audits import pool_of, shared_tasks, show, spend
+from audits import pool_of, shared_tasks, spend
 from sklearn.metrics import f1_score
+from table_rows import show
 
 import flowsift
 from flowsift.learning.answers import Answers

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import f1_score
+from table_rows import show
 
 import flowsift
 from flowsift.learning.training import MODELS
@@ -27,10 +28,6 @@ def curves(yardstick, task, seed):
         answers = (learner.train(model).predict(test).astype(str) for model in MODELS)
         scores.append([f1_score(y_test, each, average="macro") for each in answers])
     return np.transpose(scores)
-
-
-def show(*cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def show_scores(title, scores):

@@ -19,6 +19,7 @@ import api
 import captures
 import scale
 import workbench
+from table_rows import show
 
 from flowsift.workspace import Settings, create_workspace
 
@@ -54,10 +55,6 @@ def apart(job, *arguments):
 
 def ratio(times):
     return f"{times:.0f}x" if times >= 10 else f"{times:.2g}x"
-
-
-def show(*cells):
-    print("|", " | ".join(cells), "|", flush=True)
 
 
 def table(title, *heads):

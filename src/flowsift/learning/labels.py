@@ -36,6 +36,11 @@ class Labels:
         """The flows that must not be asked about again."""
         return np.concatenate([self.ids, self.skipped, self.omitted])
 
+    def settled_among(self, ids: NDArray[np.int64]) -> NDArray[np.int64]:
+        """Those of a few `ids` that are settled, found without sorting millions of labels."""
+        settled = self.settled
+        return settled.compress(np.isin(settled, ids))
+
     def only(self, kept: NDArray[np.bool_]) -> Self:
         """The answers that `kept` marks, with the others omitted. A class left empty is dropped."""
         if kept.all():

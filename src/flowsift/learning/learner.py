@@ -169,7 +169,7 @@ class Learner:
             raise InputError(f"{culprit} returned wrong ids. {error}") from error
         if len(ids) != count or len(np.unique(ids)) != count:
             raise InputError(f"{culprit} must return {count} distinct ids, and returned {ids}.")
-        if len(again := labels.settled[np.isin(labels.settled, ids)]):
+        if len(again := labels.settled_among(ids)):
             raise InputError(f"{culprit} picked flow {again[0]}, which is in `labels.settled`.")
         self._reasons |= getattr(self._strategy, "reasons", {})
         return ids
@@ -178,5 +178,5 @@ class Learner:
 def _passing_over(labels: Labels, ids: Ids) -> Labels:
     if not len(ids):
         return labels
-    fresh = np.setdiff1d(ids, labels.settled[np.isin(labels.settled, ids)])
+    fresh = np.setdiff1d(ids, labels.settled_among(ids))
     return replace(labels, skipped=np.concatenate([labels.skipped, fresh]))

@@ -9,6 +9,7 @@ from flowsift.pool import Pool
 
 FEWEST_KEPT = 300  # of a class
 KEPT_PER_WEIGHT = 10
+MOST_STUDIED = 1000  # labels of a class, for a forest that is grown while somebody waits
 LANDMARK_PRIORITY = 30  # they are varied, and cost no reading
 
 

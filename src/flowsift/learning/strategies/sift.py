@@ -11,7 +11,7 @@ from flowsift.clustering.terrain import Terrain
 from flowsift.learning.labels import Labels
 from flowsift.learning.model import examples_of, plain_forest
 from flowsift.learning.strategies.sift_round import Round
-from flowsift.learning.thinning import thinned
+from flowsift.learning.thinning import MOST_STUDIED, thinned
 from flowsift.pool import Pool
 
 # One set of values for every pool. docs/sift.md says how they were chosen.
@@ -23,7 +23,6 @@ FLOOD_DAMPING = 0.7  # a landmark is worth its flows to this power
 MATURE = 300  # labels after which a pick's own doubt counts in full
 EARLY_DOUBT = 2  # over the number of labels: a young forest is sure of too much
 FIRST_CHECK = 5  # labels after which a large group that was passed over comes first
-MOST_STUDIED = 1000  # labels of a class that a round learns from
 
 _COVERS = "It stands for many flows that no answer covers yet."
 _DOUBTED = "It is typical of flows that the answers so far leave in doubt."

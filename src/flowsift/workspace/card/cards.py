@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from flowsift.clustering.distance import as_points, distances
 from flowsift.learning import Learner
-from flowsift.learning.thinning import thinned
+from flowsift.learning.thinning import MOST_STUDIED, thinned
 from flowsift.workspace.card.brief import Brief, briefs_of
 from flowsift.workspace.card.facts import FactFinder, Facts, Measure, Surroundings
 from flowsift.workspace.card.hunch import Hunch
@@ -17,7 +17,6 @@ from flowsift.workspace.card.marks import LatestMarks, Marks
 from flowsift.workspace.card.norms import RARE, Trait
 
 MOST_PREPARED = 500
-MOST_STUDIED = 1000  # labels of one class
 MOST_COMPARED = 2000  # labelled flows among which the nearest are sought
 NEAREST = 3
 MOST_UNUSUAL, MOST_TELLING = 4, 10
