@@ -85,7 +85,9 @@ def simulate(task, attacks, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pools", nargs="*", default=list(POOLS), help="; ".join(POOLS))
+    parser.add_argument(
+        "pools", nargs="*", default=list(POOLS), help="; ".join(POOLS).replace("%", "%%")
+    )
     for name, default in {"audits": 200, "size": 100, "labels": 100, "seed": 0}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     options, tasks, typical = parser.parse_args(), shared_tasks(), []
